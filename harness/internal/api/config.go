@@ -1,0 +1,125 @@
+package api
+
+// Status is what the projection decided about a declared server.
+type Status string
+
+// The statuses. Only an Active server is started.
+const (
+	Active    Status = "active"
+	Disabled  Status = "disabled"
+	Invalid   Status = "invalid"
+	Untrusted Status = "untrusted"
+	Denied    Status = "denied"
+)
+
+// Scope says how widely an entry applies.
+type Scope string
+
+// The scopes, strongest first.
+const (
+	ScopeManaged Scope = "managed"
+	ScopeRuntime Scope = "runtime"
+	ScopeLocal   Scope = "local"
+	ScopeProject Scope = "project"
+	ScopeUser    Scope = "user"
+	ScopePlugin  Scope = "plugin"
+)
+
+// Transport is how a server is reached.
+type Transport string
+
+// The transports. HTTP falls back to SSE when the server refuses it.
+const (
+	Stdio Transport = "stdio"
+	HTTP  Transport = "http"
+	SSE   Transport = "sse"
+)
+
+// A Server is the winning entry for one name. Its Launch is expanded and may
+// hold secrets: pass it through secret.Mask before showing or storing it.
+type Server struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Reason string `json:"reason"`
+	Launch
+	StartupTimeoutMS int64      `json:"startup_timeout_ms,omitempty"`
+	ToolTimeoutMS    int64      `json:"tool_timeout_ms,omitempty"`
+	Tools            ToolFilter `json:"tools,omitzero"`
+	Required         bool       `json:"required,omitempty"`
+	Source           string     `json:"source"`
+	Scope            Scope      `json:"scope"`
+	Plugin           string     `json:"plugin"`
+	Stale            bool       `json:"stale"`
+	Shadowed         []Shadowed `json:"shadowed"`
+	// Secrets are the values that expansion put into Launch and that must not be shown.
+	Secrets []string `json:"-"`
+}
+
+// Launch is all that decides which server a connection reaches. A running
+// server is replaced when its Launch changes, and only then.
+type Launch struct {
+	Transport Transport         `json:"transport"`
+	Command   string            `json:"command"`
+	Args      []string          `json:"args"`
+	Env       map[string]string `json:"env,omitempty"` // with env_file and pass_env folded in
+	Cwd       string            `json:"cwd,omitempty"`
+	URL       string            `json:"url"`
+	Headers   map[string]string `json:"headers,omitempty"`
+	OAuth     OAuth             `json:"oauth,omitzero"`
+	Protocol  string            `json:"protocol,omitempty"` // pins the MCP version
+}
+
+// OAuth adjusts how a server is signed in to. The zero value discovers everything.
+type OAuth struct {
+	Disabled     bool     `json:"disabled,omitempty"`
+	Grant        string   `json:"grant,omitempty"` // "client_credentials" for unattended use
+	ClientID     string   `json:"client_id,omitempty"`
+	ClientSecret string   `json:"client_secret,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
+	CallbackPort int      `json:"callback_port,omitempty"`
+}
+
+// A ToolFilter keeps the tools in Allow (all, if it is nil) that are not in Deny.
+type ToolFilter struct {
+	Allow []string `json:"allow,omitzero"`
+	Deny  []string `json:"deny,omitempty"`
+}
+
+// Shadowed is an entry that lost its name to a stronger one.
+type Shadowed struct {
+	Source string `json:"source"`
+	Scope  Scope  `json:"scope"`
+	Plugin string `json:"plugin"`
+}
+
+// SourceStatus is how the reading of a Source went.
+type SourceStatus string
+
+// The statuses of a Source.
+const (
+	SourceOK     SourceStatus = "ok"
+	SourceAbsent SourceStatus = "absent"
+	SourceFailed SourceStatus = "failed"
+)
+
+// A Source is a file or URL that was consulted, or a resolver that failed as a whole.
+type Source struct {
+	Plugin string       `json:"plugin"`
+	Path   string       `json:"path"`
+	Status SourceStatus `json:"status"`
+	Error  string       `json:"error"`
+}
+
+// A Mention is a server's name met in a rule or a list, which declares nothing.
+type Mention struct {
+	Name   string `json:"name"`
+	Tool   string `json:"tool,omitempty"`
+	Source string `json:"source"`
+}
+
+// Config is the projection of all sources into one set of servers, sorted by name.
+type Config struct {
+	Servers  []Server  `json:"servers"`
+	Sources  []Source  `json:"sources"`
+	Problems []Problem `json:"problems"`
+}

@@ -1,0 +1,99 @@
+// Package model is what the turn loop knows of a language model. Each wire
+// format is a sub-package.
+package model
+
+import (
+	"context"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+// A Model answers one request at a time for one session.
+type Model interface {
+	// Name is PROVIDER/MODEL.
+	Name() string
+	// Origin is what the model's replies are marked with.
+	Origin() transcript.Origin
+	// MaxTools is the most tools that a request may have; 0 is no limit.
+	MaxTools() int
+	// Facts may load a catalogue, which takes tens of milliseconds the first
+	// time: do not call it before a usual first request.
+	Facts() Facts
+	// Usable returns the tools that can be made legal here, and a problem for each other.
+	Usable(tools []api.Tool) ([]api.Tool, []api.Problem)
+	// Stream sends a request and passes api.TextDelta and api.ReasoningDelta
+	// values to emit. A reply that is cut short is an error, of type *Error
+	// unless ctx ended; the Reply then holds the text so far, and no calls.
+	Stream(ctx context.Context, req Request, emit func(api.EventData)) (Reply, error)
+}
+
+// Facts are a model's limits and prices. An unknown model has a window of 128k.
+type Facts struct {
+	Window                               int64   // tokens
+	Input, Output, CacheRead, CacheWrite float64 // dollars for a million tokens
+}
+
+// Cost returns the price of the tokens in u.
+func (f Facts) Cost(u api.Usage) float64 {
+	return (float64(u.Input)*f.Input + float64(u.Output)*f.Output +
+		float64(u.CacheRead)*f.CacheRead + float64(u.CacheWrite)*f.CacheWrite) / 1e6
+}
+
+// A Request is one step. The same Request always renders to the same bytes.
+type Request struct {
+	Session  string // keys the provider's prompt cache
+	System   string
+	Messages []*transcript.Message // without violations
+	Tools    []api.Tool            // from Usable
+	Effort   string                // none, low, medium or high; empty for the model's default
+	Sent     func()                // if set, called once the request is on its way
+}
+
+// Finish is why a reply ended.
+type Finish string
+
+// The ways in which a complete reply ends.
+const (
+	Done    Finish = "done"    // with or without calls
+	Length  Finish = "length"  // out of output tokens; it holds no calls
+	Paused  Finish = "paused"  // send the history again to let the model go on
+	Refused Finish = "refused" // by the model or a safety filter
+)
+
+// A Reply is the assistant's message for one step. Its calls have ids that are
+// not empty and are unique in the request's history.
+type Reply struct {
+	Message *transcript.Message
+	Finish  Finish
+	Usage   api.Usage // without Cost
+}
+
+// Class says what can be done about an Error.
+type Class string
+
+// The classes of Error.
+const (
+	Transient   Class = "transient"
+	Unreachable Class = "unreachable" // no connection could be made
+	RateLimit   Class = "rate_limit"
+	Quota       Class = "quota"
+	Access      Class = "access"
+	Overflow    Class = "overflow"    // of the context window
+	TooLarge    Class = "too_large"   // in bytes
+	BadRequest  Class = "bad_request" // never send it again unchanged
+)
+
+// An Error is a failed request.
+type Error struct {
+	Class      Class
+	Status     int // of HTTP, if there was one
+	Message    string
+	Hint       string
+	RetryAfter time.Duration
+	Window     int64  // the real window in tokens, if an Overflow named it
+	Tool       string // the tool at fault, if a BadRequest pointed at one
+}
+
+func (e *Error) Error() string { return e.Message }
