@@ -1,0 +1,301 @@
+//go:build unix
+
+package proc
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	helperArg  = "__keeper"
+	lifelineFD = 3
+	// markVar tells whose an orphan is, once it has neither parent nor session to say so.
+	markVar = "HARNESS_JOB"
+
+	// A census follows every start, and then ever more rarely.
+	firstCensus, rarestCensus = 250 * time.Millisecond, 16 * time.Second
+	// pollEnding paces the census while jobs end, since only a child's exit wakes us.
+	pollEnding = 20 * time.Millisecond
+)
+
+func isHelper() bool { return len(os.Args) == 3 && os.Args[1] == helperArg }
+
+// Helper turns this process into the keeper, if its arguments say so, and then
+// never returns. Every program that uses a Keeper calls it first.
+func Helper() {
+	if !isHelper() {
+		return
+	}
+	if err := keep(os.Args[2]); err != nil {
+		fmt.Fprintln(os.Stderr, "keeper:", err)
+		os.Exit(1)
+	}
+	syscall.Exit(0) // os.Exit would sleep for a second under the race detector
+}
+
+// A job is a child with all that descends from it.
+type job struct {
+	id, pid int
+	linger  bool
+	exited  bool
+	counted bool      // a census has followed its exit, so its pid may be another's now
+	members []process // as of the last census
+
+	killAt time.Time // zero until it is to end
+	asked  bool      // it has had its SIGTERM
+}
+
+// end sets the time to kill the job, or brings it forward.
+func (j *job) end(grace time.Duration) {
+	if at := time.Now().Add(grace); j.killAt.IsZero() || at.Before(j.killAt) {
+		j.killAt = at
+	}
+}
+
+// A keeper is the state of the keeper process. Only the goroutine in run changes it.
+type keeper struct {
+	sending sync.Mutex
+	events  *json.Encoder
+
+	jobs    map[int]*job // by id
+	leaders map[int]*job // by pid, until reaped
+	strays  job          // descendants that no job can be shown to own
+	record  recorder
+	pause   time.Duration // between censuses while nothing ends
+}
+
+func keep(records string) error {
+	socket, err := openSocket(lifelineFD)
+	if err != nil {
+		return fmt.Errorf("open the lifeline: %w", err)
+	}
+	k := &keeper{events: json.NewEncoder(socket), jobs: map[int]*job{}, leaders: map[int]*job{}, record: recorder{dir: records}}
+	k.warn("cannot adopt orphans", adoptOrphans())
+	requests := make(chan request, 16)
+	go func() {
+		defer close(requests)
+		for {
+			r, err := readRequest(socket)
+			if err != nil { // the host has ended
+				return
+			}
+			requests <- r
+		}
+	}()
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { k.warn("cannot end the processes of an earlier run", sweep(records)) })
+	k.run(requests)
+	sweeping.Wait()
+	return nil
+}
+
+// run serves requests until the host ends or a signal says to, and then until
+// no descendant is left.
+func (k *keeper) run(requests <-chan request) {
+	exits, quit := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(exits, syscall.SIGCHLD)
+	signal.Notify(quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	census := time.NewTimer(firstCensus)
+	for {
+		due, open := false, true
+		select {
+		case r, ok := <-requests:
+			if open = ok; ok {
+				k.serve(r, requests)
+				k.pause = firstCensus
+				census.Reset(k.pause)
+			}
+		case <-quit:
+			open = false
+		case <-exits:
+		case <-census.C:
+			due = true
+			k.pause = min(2*k.pause, rarestCensus)
+		}
+		if !open {
+			requests = nil
+			k.strays.end(defaultGrace)
+			for _, j := range k.jobs {
+				j.end(defaultGrace)
+			}
+		}
+		childless := k.reap()
+		if !due && !k.ending() {
+			continue
+		}
+		k.settle(childless)
+		if requests == nil && len(k.jobs) == 0 && (childless || time.Since(k.strays.killAt) > killWait) {
+			k.warn("cannot remove the record of child processes", k.record.save(nil))
+			return
+		}
+		if k.ending() {
+			census.Reset(pollEnding)
+		} else if len(k.jobs)+len(k.strays.members) > 0 {
+			census.Reset(k.pause)
+		}
+	}
+}
+
+// serve acts on a request and on all that wait behind it. Their starts run in
+// parallel, and end before anything is reaped, so that every pid has its job.
+func (k *keeper) serve(first request, more <-chan request) {
+	batch := []request{first}
+	for range len(more) {
+		batch = append(batch, <-more)
+	}
+	started := make([]*job, len(batch))
+	var spawns sync.WaitGroup
+	for i, r := range batch {
+		if !r.Stop {
+			spawns.Go(func() { started[i] = k.spawn(r) })
+		}
+	}
+	spawns.Wait()
+	for i, r := range batch {
+		if j := started[i]; j != nil {
+			k.jobs[j.id], k.leaders[j.pid] = j, j
+		} else if j := k.jobs[r.ID]; j != nil {
+			j.end(r.Grace)
+		}
+	}
+}
+
+// spawn starts a child and tells the host. It returns nil if that fails.
+func (k *keeper) spawn(r request) *job {
+	words := make([]string, len(r.Words))
+	for i, word := range r.Words {
+		words[i] = string(word)
+	}
+	attr := &syscall.ProcAttr{Dir: words[0], Env: words[2+r.Argc:], Sys: childAttr()}
+	for _, fd := range r.stdio {
+		attr.Files = append(attr.Files, uintptr(fd))
+	}
+	pid, err := 0, error(syscall.EMFILE) // the system drops descriptors that we have no room for
+	if len(r.stdio) == 3 {
+		pid, err = syscall.ForkExec(words[1], words[2:2+r.Argc], attr)
+	}
+	for _, fd := range r.stdio {
+		k.warn("cannot close a child's file", syscall.Close(fd))
+	}
+	if err != nil {
+		errno := syscall.EINVAL
+		errors.As(err, &errno)
+		k.tell(event{ID: r.ID, Errno: errno})
+		return nil
+	}
+	k.tell(event{ID: r.ID, Pid: pid})
+	return &job{id: r.ID, pid: pid, linger: r.Linger}
+}
+
+// reap collects the children that have exited, and reports whether none is left.
+func (k *keeper) reap() (childless bool) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return errors.Is(err, syscall.ECHILD)
+		}
+		j := k.leaders[pid]
+		if j == nil {
+			continue
+		}
+		delete(k.leaders, pid)
+		if j.exited = true; !j.linger && j.killAt.IsZero() {
+			j.end(defaultGrace)
+		}
+		exit := Exit{Code: status.ExitStatus()}
+		if status.Signaled() {
+			exit.Signal = unix.SignalName(status.Signal())
+		}
+		if k.jobs[j.id] == j {
+			k.tell(event{ID: j.id, Exit: &exit})
+		}
+	}
+}
+
+// ending reports whether anything waits for a census.
+func (k *keeper) ending() bool {
+	for _, j := range k.jobs {
+		if !j.killAt.IsZero() || j.exited && !j.counted {
+			return true
+		}
+	}
+	return !k.strays.killAt.IsZero()
+}
+
+// settle takes a census, signals the jobs that are to end, and lets go of those that have.
+func (k *keeper) settle(childless bool) {
+	var table []process
+	if !childless || !adoptsOrphans { // else there can be no descendant
+		var err error
+		table, err = processes()
+		k.warn("cannot list processes", err)
+	}
+	k.assign(table, os.Getpid(), markOf)
+	k.signal(&k.strays)
+	for _, j := range k.jobs {
+		j.counted = j.exited
+		k.signal(j)
+		stuck := !j.killAt.IsZero() && time.Since(j.killAt) > killWait && j.asked
+		if j.exited && len(j.members) == 0 || stuck {
+			if stuck && len(j.members) > 0 {
+				k.warn("giving up", fmt.Errorf("process %d survives SIGKILL", j.members[0].Pid))
+			}
+			delete(k.jobs, j.id)
+			k.tell(event{ID: j.id, Gone: true})
+		}
+	}
+	if !k.ending() {
+		k.warn("cannot record child processes", k.record.save(k.members()))
+	}
+}
+
+// signal asks a job that is to end, once, and kills it when its time is up.
+// Failures show at the next census, as members that are still there.
+func (k *keeper) signal(j *job) {
+	var signals []syscall.Signal
+	switch {
+	case j.killAt.IsZero():
+		return
+	case !time.Now().Before(j.killAt):
+		signals = []syscall.Signal{syscall.SIGKILL}
+	case !j.asked:
+		signals = []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} // a stopped process cannot act on the first
+	}
+	j.asked = true
+	group := 0
+	if k.leaders[j.pid] == j {
+		group = j.pid // signalled as a whole, which no fork can outrun
+	}
+	for _, sig := range signals {
+		if group != 0 {
+			_ = syscall.Kill(-group, sig)
+		}
+		for _, p := range j.members {
+			if p.group != group {
+				_ = syscall.Kill(p.Pid, sig)
+			}
+		}
+	}
+}
+
+func (k *keeper) tell(e event) {
+	k.sending.Lock()
+	defer k.sending.Unlock()
+	_ = k.events.Encode(e) // it fails when the host is gone, which the lifeline tells us
+}
+
+func (k *keeper) warn(what string, err error) {
+	if err != nil {
+		k.tell(event{Warning: what + ": " + err.Error()})
+	}
+}

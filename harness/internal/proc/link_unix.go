@@ -1,0 +1,255 @@
+//go:build unix
+
+package proc
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+type children struct{ link *link }
+
+// A link is the host's side of one keeper process.
+type link struct {
+	cmd     *exec.Cmd
+	stderr  strings.Builder
+	records string
+	log     hclog.Logger
+	ended   chan struct{} // the keeper has exited, and every job is settled
+
+	sending sync.Mutex
+	socket  *os.File
+
+	mu     sync.Mutex
+	lastID int
+	jobs   map[int]*pending // nil once the keeper has exited
+}
+
+type pending struct {
+	*Process
+	started chan error
+}
+
+var errKeeperDied = errors.New("the process that keeps our children has died")
+
+// Close ends every process that is left, and returns when they are gone.
+func (k *Keeper) Close() error {
+	k.mu.Lock()
+	k.closed = true
+	l := k.link
+	k.mu.Unlock()
+	if l == nil {
+		return nil
+	}
+	// A failure means that the keeper has gone already.
+	if raw, err := l.socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_WR) })
+	}
+	select {
+	case <-l.ended:
+		return nil
+	case <-time.After(5 * killWait):
+		return errors.Join(errors.New("the process that keeps our children did not end in time"), l.cmd.Process.Kill())
+	}
+}
+
+func (k *Keeper) start(path string, c Command) (*Process, error) {
+	p, err := k.startOnce(path, c)
+	if errors.Is(err, syscall.EPIPE) { // a dead keeper never saw the request
+		return k.startOnce(path, c)
+	}
+	return p, err
+}
+
+func (k *Keeper) startOnce(path string, c Command) (p *Process, err error) {
+	k.mu.Lock()
+	if k.closed {
+		err = errClosed
+	} else if k.link == nil || isClosed(k.link.ended) {
+		k.link, err = launch(filepath.Join(k.dirs.State, "keepers"), k.log)
+	}
+	l := k.link
+	k.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return l.start(path, c)
+}
+
+func launch(records string, log hclog.Logger) (*link, error) {
+	if isHelper() { // else each keeper would start another
+		return nil, errors.New("this program does not call proc.Helper")
+	}
+	self, err := executable()
+	if err != nil {
+		return nil, fmt.Errorf("find our own binary: %w", err)
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, fmt.Errorf("connect to a keeper: %w", err)
+	}
+	l := &link{socket: ours, records: records, log: log, jobs: map[int]*pending{}, ended: make(chan struct{})}
+	l.cmd = &exec.Cmd{
+		Path: self, Args: []string{os.Args[0], helperArg, records}, Dir: "/",
+		Env:    []string{"GOMAXPROCS=2", "GOGC=25"}, // it has little to do, and should stay small
+		Stderr: &l.stderr, ExtraFiles: []*os.File{theirs},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of signals to our group
+	}
+	if err := errors.Join(l.cmd.Start(), theirs.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("start a keeper: %w", err), ours.Close())
+	}
+	go l.listen()
+	return l, nil
+}
+
+func (l *link) start(path string, c Command) (_ *Process, err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = null.Close() }() // nothing was written
+
+	job := &pending{Process: newProcess(), started: make(chan error, 1)}
+	l.mu.Lock()
+	l.lastID++
+	r := request{ID: l.lastID, Argc: 1 + len(c.Args), Linger: c.Linger}
+	if l.jobs != nil { // else sending fails
+		l.jobs[r.ID] = job
+	}
+	l.mu.Unlock()
+	job.stop = func(grace time.Duration) {
+		_ = l.send(request{ID: r.ID, Stop: true, Grace: grace}) // if the keeper is dead, listen ends the job
+	}
+
+	env := (&exec.Cmd{Env: slices.Concat(c.Env, []string{markVar + "=" + strconv.Itoa(r.ID)})}).Environ() // drops repeats
+	for _, word := range slices.Concat([]string{c.Dir, path, path}, c.Args, env) {
+		r.Words = append(r.Words, []byte(word))
+	}
+	for _, f := range []*os.File{c.Stdin, c.Stdout, c.Stderr} {
+		r.stdio = append(r.stdio, int(cmp.Or(f, null).Fd()))
+	}
+	if slices.Contains(r.stdio, -1) {
+		err = os.ErrClosed
+	} else if err = l.send(r); errors.Is(err, syscall.EPIPE) {
+		<-l.ended
+	}
+	runtime.KeepAlive(c)
+	if err != nil {
+		l.mu.Lock()
+		delete(l.jobs, r.ID)
+		l.mu.Unlock()
+		return nil, err
+	}
+	if err := <-job.started; err != nil {
+		return nil, err
+	}
+	return job.Process, nil
+}
+
+func (l *link) send(r request) error {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	if l.isOver() {
+		return syscall.EPIPE
+	}
+	return writeRequest(l.socket, r)
+}
+
+func (l *link) isOver() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.jobs == nil
+}
+
+// listen applies the keeper's events until it exits.
+func (l *link) listen() {
+	events := json.NewDecoder(l.socket)
+	for {
+		var e event
+		if events.Decode(&e) != nil {
+			break
+		}
+		l.apply(e)
+	}
+	l.mu.Lock()
+	left := l.jobs
+	l.jobs = nil
+	l.mu.Unlock()
+	l.sending.Lock()
+	err := l.socket.Close()
+	l.sending.Unlock()
+	if err = errors.Join(err, l.cmd.Wait()); err != nil {
+		l.log.Error("the keeper died; ending its processes", "error", err, "stderr", l.stderr.String())
+		l.clearUp(left)
+	}
+	for _, job := range left {
+		if job.pid == 0 {
+			job.started <- errKeeperDied
+		}
+		job.end(Exit{Code: -1, Signal: "SIGKILL"})
+		close(job.gone)
+	}
+	close(l.ended)
+}
+
+func (l *link) apply(e event) {
+	l.mu.Lock()
+	job := l.jobs[e.ID]
+	if e.Gone || e.Errno != 0 {
+		delete(l.jobs, e.ID)
+	}
+	l.mu.Unlock()
+	switch {
+	case job == nil:
+		l.log.Warn(e.Warning)
+	case e.Errno == syscall.ENOENT: // the file was there a moment ago
+		job.started <- fmt.Errorf("its interpreter is missing: %w", ErrNotFound)
+	case e.Errno != 0:
+		job.started <- e.Errno
+	case e.Pid != 0:
+		job.pid = e.Pid
+		job.started <- nil
+	case e.Exit != nil:
+		job.end(*e.Exit)
+	case e.Gone:
+		job.end(Exit{Code: -1, Signal: "SIGKILL"}) // in case the keeper gave up on it
+		close(job.gone)
+	}
+}
+
+// end records how the process ended, unless that is known.
+func (p *Process) end(exit Exit) {
+	if !isClosed(p.done) {
+		p.exit = exit
+		close(p.done)
+	}
+}
+
+// clearUp kills what a dead keeper left: the sessions that it had just now, and
+// whatever it had put on record.
+func (l *link) clearUp(left map[int]*pending) {
+	var sessions []int
+	for _, job := range left {
+		if job.pid != 0 && !isClosed(job.done) {
+			sessions = append(sessions, job.pid)
+		}
+	}
+	err := killAll(func(p process) bool { return slices.Contains(sessions, p.session) })
+	if err = errors.Join(err, sweep(l.records)); err != nil {
+		l.log.Warn("cannot end all of the dead keeper's processes", "error", err)
+	}
+}

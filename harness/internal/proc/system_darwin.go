@@ -1,0 +1,56 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// adoptsOrphans is false: macOS has no subreaper. A descendant is ours only if a
+// census sees it while it still has a parent or a session that is.
+const adoptsOrphans = false
+
+// stateZombie is SZOMB of <sys/proc.h>.
+const stateZombie = 5
+
+func adoptOrphans() error { return nil }
+
+func executable() (string, error) { return os.Executable() }
+
+func childAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func bootID() (string, error) { return unix.Sysctl("kern.bootsessionuuid") }
+
+func processes() ([]process, error) {
+	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	table := make([]process, len(infos))
+	for i := range infos {
+		table[i] = fromInfo(&infos[i])
+	}
+	return table, err
+}
+
+func lookUp(pid int) (process, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, err
+	}
+	return fromInfo(info), nil
+}
+
+func fromInfo(info *unix.KinfoProc) process {
+	pid := int(info.Proc.P_pid)
+	session, err := unix.Getsid(pid)
+	if err != nil { // it has exited
+		session = 0
+	}
+	return process{
+		identity: identity{Pid: pid, Start: info.Proc.P_starttime.Nano()},
+		parent:   int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
+		zombie: info.Proc.P_stat == stateZombie,
+	}
+}
+
+// markOf has no orphan to ask about, since none is adopted.
+func markOf(int) int { return 0 }

@@ -1,0 +1,101 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/harness/harness/harness/internal/dirs"
+)
+
+// adoptsOrphans says that no descendant can leave the keeper's tree.
+const adoptsOrphans = true
+
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// executable names the running binary even after an upgrade has replaced its
+// file. It also names the keeper "exe", so that `killall harness` leaves it to clean up.
+func executable() (string, error) { return "/proc/self/exe", nil }
+
+// childAttr kills a child when the keeper's spawning thread ends. The keeper
+// locks no thread, so that happens only when it dies.
+func childAttr() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func bootID() (string, error) {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id)), err
+}
+
+func processes() ([]process, error) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	names, err := dir.Readdirnames(0)
+	table := make([]process, 0, len(names))
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			if p, err := lookUp(pid); err == nil { // else it has just ended
+				table = append(table, p)
+			}
+		}
+	}
+	return table, errors.Join(err, dir.Close())
+}
+
+// lookUp avoids package os, which takes three times as many system calls.
+func lookUp(pid int) (process, error) {
+	fd, err := syscall.Open("/proc/"+strconv.Itoa(pid)+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return process{}, err
+	}
+	var buf [1024]byte
+	n, err := syscall.Read(fd, buf[:])
+	if err := errors.Join(err, syscall.Close(fd)); err != nil {
+		return process{}, err
+	}
+	return parseStat(pid, buf[:n])
+}
+
+// parseStat reads the fields of proc_pid_stat(5) that follow the name, which
+// stands in parentheses and may hold anything.
+func parseStat(pid int, stat []byte) (process, error) {
+	const state, parent, group, session, start = 0, 1, 2, 3, 19
+	var numbers [start + 1]int64
+	p, i := process{identity: identity{Pid: pid}}, 0
+	for field := range bytes.FieldsSeq(stat[bytes.LastIndexByte(stat, ')')+1:]) {
+		var err error
+		switch i {
+		case state:
+			p.zombie = field[0] == 'Z'
+		case parent, group, session, start:
+			numbers[i], err = strconv.ParseInt(string(field), 10, 64)
+		}
+		if err != nil {
+			break
+		}
+		if i++; i > start {
+			p.parent, p.group, p.session, p.Start = int(numbers[parent]), int(numbers[group]), int(numbers[session]), numbers[start]
+			return p, nil
+		}
+	}
+	return p, fmt.Errorf("the status of process %d is malformed", pid)
+}
+
+// markOf returns the id of the job that an adopted orphan came from, or 0.
+func markOf(pid int) int {
+	environ, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	if err != nil {
+		return 0
+	}
+	id, _ := strconv.Atoi(dirs.Env(strings.Split(string(environ), "\x00")).Get(markVar))
+	return id
+}
