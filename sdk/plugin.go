@@ -1,5 +1,13 @@
 // Package sdk is for writing harness plugins in Go. It needs only the standard
 // library.
+//
+// A plugin is a main package that calls [Register] from init, built with
+//
+//	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o NAME.wasm
+//
+// Every call gets a fresh instance with no files, variables or network of its
+// own, a fixed clock and a fixed source of randomness. It reaches the world
+// through its [Host], as far as its [Grants] allow.
 package sdk
 
 // A Plugin supplies the hooks whose functions are set.
@@ -10,6 +18,8 @@ type Plugin struct {
 	// OnlyIf lists globs, written as grants are. If none matches a file, Resolve is
 	// skipped and counts as empty.
 	OnlyIf []string
+	// NeedsConfig keeps the plugin from running while its settings are empty.
+	NeedsConfig bool
 
 	Resolve       func(*Host, ResolveRequest) (ResolveAnswer, error)
 	Retry         func(*Host, RetryRequest) (RetryAnswer, error)
@@ -28,5 +38,37 @@ type Grants struct {
 	HTTP []string `json:"http,omitempty"` // hosts, or ${setting:KEY}
 }
 
-// Host is a hook's way to the world, for the length of one call.
-type Host struct{}
+// The hooks, as the ABI names them.
+const (
+	HookResolve       = "resolve"
+	HookRetry         = "retry"
+	HookRepair        = "repair"
+	HookPolicyServers = "policy.servers"
+	HookPolicyCall    = "policy.call"
+	HookPolicyResult  = "policy.result"
+)
+
+// A Manifest is what a plugin tells the host about itself.
+type Manifest struct {
+	Name        string   `json:"name"`
+	Version     string   `json:"version"`
+	Hooks       []string `json:"hooks"`
+	Grants      Grants   `json:"grants"`
+	OnlyIf      []string `json:"only_if,omitempty"`
+	NeedsConfig bool     `json:"needs_config,omitempty"`
+}
+
+// Manifest describes p.
+func (p Plugin) Manifest() Manifest {
+	m := Manifest{Name: p.Name, Version: p.Version, Hooks: []string{}, Grants: p.Grants, OnlyIf: p.OnlyIf, NeedsConfig: p.NeedsConfig}
+	for _, h := range p.hooks() {
+		if h.run != nil {
+			m.Hooks = append(m.Hooks, h.name)
+		}
+	}
+	return m
+}
+
+// Register makes plugins part of the module. Call it from init, since a module's
+// main never runs. In a native build, such as a test, it does nothing.
+func Register(plugins ...Plugin) { register(plugins) }

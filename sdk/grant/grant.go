@@ -1,0 +1,218 @@
+// Package grant decides what a plugin's grants cover. The host and package
+// plugintest both use it, so that they agree; plugins have no need of it.
+package grant
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/harness/harness/sdk"
+)
+
+// Places is what grants are filled in from. Paths use "/".
+type Places struct {
+	sdk.ResolveRequest
+	Env    func(name string) string
+	Config json.RawMessage // the plugin's settings
+	// Real returns a path with its symlinks followed, as far as it exists.
+	Real func(name string) string
+}
+
+// split parts a pattern after its first element. start is empty if that is no
+// known beginning.
+func split(pattern string) (start, rest string) {
+	start, rest, _ = strings.Cut(pattern, "/")
+	_, isVariable := variable(start)
+	switch {
+	case isAbs(pattern):
+		return start + "/", rest
+	case start == "~" || start == "." || isVariable:
+		return start, rest
+	}
+	return "", pattern
+}
+
+func variable(s string) (string, bool) {
+	name, opened := strings.CutPrefix(s, "${")
+	name, closed := strings.CutSuffix(name, "}")
+	return name, opened && closed && name != ""
+}
+
+// Abs returns the clean, absolute form of a path that is absolute or starts with
+// ~/ or ./.
+func (p Places) Abs(name string) (string, bool) {
+	if p.OS == "windows" {
+		name = strings.ReplaceAll(name, `\`, "/")
+	}
+	switch start, rest, _ := strings.Cut(name, "/"); start {
+	case "~":
+		return path.Join(p.Home, rest), true
+	case ".":
+		return path.Join(p.Root, rest), true
+	}
+	return path.Clean(name), isAbs(name)
+}
+
+// Globs fills in patterns. One whose variable or setting names no path covers nothing.
+func (p Places) Globs(patterns []string) []Glob {
+	var globs []Glob
+	for _, pattern := range patterns {
+		start, rest := split(pattern)
+		for _, value := range p.values(start) {
+			if base, ok := p.Abs(value); ok {
+				g := newGlob(base, rest)
+				g.Project = start == "."
+				globs = append(globs, g)
+			}
+		}
+	}
+	return globs
+}
+
+func (p Places) values(start string) []string {
+	name, ok := variable(start)
+	key, isSetting := strings.CutPrefix(name, "setting:")
+	switch {
+	case !ok:
+		return []string{start}
+	case isSetting:
+		return p.setting(key)
+	case name == "config_dir":
+		return []string{p.ConfigDir}
+	case name == "app_dir":
+		return []string{p.AppDir}
+	}
+	return []string{p.Env(name)}
+}
+
+// setting returns a setting that is a string or a list of them. Any other grants nothing.
+func (p Places) setting(key string) []string {
+	var config map[string]json.RawMessage
+	if json.Unmarshal(p.Config, &config) != nil {
+		return nil
+	}
+	var one string
+	if json.Unmarshal(config[key], &one) == nil {
+		return []string{one}
+	}
+	var many []string
+	if json.Unmarshal(config[key], &many) == nil {
+		return many
+	}
+	return nil
+}
+
+// A Set is one plugin's grants, filled in.
+type Set struct {
+	Places
+	grants sdk.Grants
+	globs  []Glob
+}
+
+// New fills in grants.
+func New(grants sdk.Grants, places Places) *Set {
+	return &Set{Places: places, grants: grants, globs: places.Globs(grants.Read)}
+}
+
+func denied(format string, args ...any) error {
+	return &sdk.Error{Code: sdk.CodeDenied, Message: fmt.Sprintf(format, args...)}
+}
+
+// InProject reports whether a clean, absolute path is one of the project's files.
+// The user's folders stay the user's when the project holds them.
+func (s *Set) InProject(name string) bool {
+	if !within(s.Root, name) {
+		return false
+	}
+	if home := s.Real(s.Home); within(s.Root, home) {
+		// A working folder such as "/" is no project. Only what is granted as one counts.
+		return !within(home, name) && slices.ContainsFunc(s.globs, func(g Glob) bool {
+			fits, _ := g.match(name)
+			return fits && g.Project
+		})
+	}
+	return !slices.ContainsFunc([]string{s.ConfigDir, s.AppDir}, func(dir string) bool {
+		return within(s.Root, dir) && within(dir, name)
+	})
+}
+
+// Covers judges a clean, absolute path as it is written, following no symlink.
+// A folder is covered also if a grant leads through it.
+func (s *Set) Covers(name string, folder bool) error {
+	for _, g := range s.globs {
+		if fits, leads := g.match(name); fits || folder && leads {
+			return nil
+		}
+	}
+	return denied("the plugin has no grant to read %s", name)
+}
+
+// Follow judges where a covered path leads, and returns the path to open. Links
+// that a grant spells out are the user's own, unless the project holds them.
+func (s *Set) Follow(name string, folder bool) (string, error) {
+	for _, g := range s.globs {
+		if len(g.Rest) == 0 && g.Base == name && !s.InProject(name) {
+			return name, nil
+		}
+	}
+	target := s.Real(name)
+	if target == name {
+		return name, nil
+	}
+	for _, g := range s.globs {
+		if !within(s.Root, g.Base) || !g.Project && !s.InProject(g.Base) {
+			g.Base = s.Real(g.Base)
+		}
+		if fits, leads := g.match(target); fits || folder && leads {
+			return target, nil
+		}
+	}
+	return "", denied("%s is a link to a place that the plugin has no grant to read", name)
+}
+
+// Shows reports whether the listing of dir includes an entry.
+func (s *Set) Shows(dir string, entry sdk.Entry) bool {
+	return s.Covers(dir, false) == nil || s.Covers(path.Join(dir, entry.Name), entry.Dir) == nil
+}
+
+// Variable judges a read of a variable.
+func (s *Set) Variable(name string) error {
+	if !slices.Contains(s.grants.Env, name) {
+		return denied("the plugin has no grant to read the variable %s", name)
+	}
+	return nil
+}
+
+// URL judges a request. A granted host without a port covers every port.
+func (s *Set) URL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return denied("only http and https URLs can be fetched")
+	}
+	for _, pattern := range s.grants.HTTP {
+		for _, host := range s.values(pattern) {
+			if !strings.Contains(host, "://") {
+				host = "//" + host
+			}
+			granted, err := url.Parse(host)
+			if err == nil && strings.EqualFold(granted.Hostname(), u.Hostname()) && (granted.Port() == "" || granted.Port() == port(u)) {
+				return nil
+			}
+		}
+	}
+	return denied("the plugin has no grant to reach %s", u.Host)
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
