@@ -123,6 +123,7 @@ func replacer(secrets []string) *strings.Replacer {
 type Set struct {
 	mu     sync.Mutex
 	values map[string]bool
+	list   []string          // the values that hide knows
 	hide   *strings.Replacer // nil after a change
 }
 
@@ -145,11 +146,13 @@ func (s *Set) Add(secrets ...string) {
 func (s *Set) Redact(text string) string {
 	s.mu.Lock()
 	if s.hide == nil && len(s.values) > 0 {
-		s.hide = replacer(slices.Collect(maps.Keys(s.values)))
+		s.list = slices.Collect(maps.Keys(s.values))
+		s.hide = replacer(s.list)
 	}
-	hide := s.hide
+	list, hide := s.list, s.hide
 	s.mu.Unlock()
-	if hide == nil {
+	// Looking is many times faster than replacing, and most text holds none.
+	if !slices.ContainsFunc(list, func(v string) bool { return strings.Contains(text, v) }) {
 		return text
 	}
 	return hide.Replace(text)

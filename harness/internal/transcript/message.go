@@ -27,6 +27,8 @@ type Message struct {
 	Role   Role    `json:"role"`
 	Blocks []Block `json:"blocks"`
 	Origin Origin  `json:"origin,omitzero"` // of an assistant message
+	// Retold marks text that stands for calls, results or whole steps.
+	Retold bool `json:"retold,omitempty"`
 }
 
 // Origin is where a reply came from. Opaque state goes back only to an equal one.
@@ -57,7 +59,7 @@ type Block struct {
 	Data     []byte `json:"data,omitempty"`      // image
 
 	CallID    string      `json:"call_id,omitempty"`   // call, result
-	Name      string      `json:"name,omitempty"`      // call
+	Name      string      `json:"name,omitempty"`      // call, result
 	Arguments string      `json:"arguments,omitempty"` // call: as the model wrote them, maybe broken
 	Result    *api.Result `json:"result,omitempty"`    // result: as the model sees it
 
@@ -68,6 +70,11 @@ type Block struct {
 // Say returns a message of one text block.
 func Say(role Role, text string) *Message {
 	return &Message{Role: role, Blocks: []Block{{Kind: Text, Text: text}}}
+}
+
+// Answer returns the message that holds a call's result.
+func Answer(callID, name string, result api.Result) *Message {
+	return &Message{Role: Tool, Blocks: []Block{{Kind: Result, CallID: callID, Name: name, Result: &result}}}
 }
 
 // Text returns the message's text blocks, joined.

@@ -1,0 +1,173 @@
+// Package journal keeps each session as an append-only file of JSON lines, from
+// which its history and every report on it are derived. docs/sessions.md has the
+// format.
+package journal
+
+import (
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+// version is the format that this release writes, and the newest that it reads.
+const version = 1
+
+// An Entry is one line. Of the bodies, the one that Type names is set.
+type Entry struct {
+	Type string    `json:"type"`
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+
+	Session   *Header    `json:"session,omitempty"`
+	Turn      *Turn      `json:"turn,omitempty"`
+	Message   *Said      `json:"message,omitempty"`
+	Inventory *Inventory `json:"inventory,omitempty"`
+	Request   *Request   `json:"request,omitempty"`
+	Usage     *Spent     `json:"usage,omitempty"`
+	Call      *Judged    `json:"call,omitempty"`
+	Result    *Result    `json:"result,omitempty"`
+	Card      *Card      `json:"card,omitempty"`
+	Edit      *Edit      `json:"edit,omitempty"`
+	End       *End       `json:"end,omitempty"`
+}
+
+// body returns the name of the body that is set.
+func (e *Entry) body() string {
+	switch {
+	case e.Session != nil:
+		return "session"
+	case e.Turn != nil:
+		return "turn"
+	case e.Message != nil:
+		return "message"
+	case e.Inventory != nil:
+		return "inventory"
+	case e.Request != nil:
+		return "request"
+	case e.Usage != nil:
+		return "usage"
+	case e.Call != nil:
+		return "call"
+	case e.Result != nil:
+		return "result"
+	case e.Card != nil:
+		return "card"
+	case e.Edit != nil:
+		return "edit"
+	case e.End != nil:
+		return "end"
+	}
+	return ""
+}
+
+// A Header is the first entry.
+type Header struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	Root    string `json:"root"`
+	Dir     string `json:"dir"`
+	Parent  string `json:"parent,omitempty"` // the session that it was forked from
+}
+
+// A Turn opens the work on one prompt.
+type Turn struct {
+	Number int    `json:"number"`
+	Model  string `json:"model"`
+	Title  string `json:"title"`         // the start of the prompt, for listings
+	Key    string `json:"key,omitempty"` // a client's name for the turn
+}
+
+// Said is a message of the user, the model or the host. Its id is the entry's Seq.
+type Said struct {
+	Role   transcript.Role    `json:"role"`
+	Blocks []transcript.Block `json:"blocks"`
+	Origin transcript.Origin  `json:"origin,omitzero"`
+	// Missing is set on a note about the fleet: the servers that it calls missing.
+	Missing *string `json:"missing,omitempty"`
+}
+
+// An Inventory is written once, before the first request that had it.
+type Inventory struct {
+	Hash string `json:"hash"`
+	api.Inventory
+}
+
+// A Request is written before each try at the model.
+type Request struct {
+	Turn      int    `json:"turn"`
+	Step      int    `json:"step"`
+	Model     string `json:"model"`
+	Inventory string `json:"inventory"` // its hash
+	// Compaction marks a request for a summary.
+	Compaction bool `json:"compaction,omitempty"`
+}
+
+// Spent is what one request used.
+type Spent struct {
+	api.Usage
+	Compaction bool `json:"compaction,omitempty"`
+}
+
+// A Verdict says whether a call may run, and on whose word.
+type Verdict struct {
+	Allowed bool   `json:"allowed"`
+	By      string `json:"by"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Judged is a call with its verdict. If that allows it, the call may have run.
+type Judged struct {
+	api.Call
+	Verdict Verdict `json:"verdict"`
+}
+
+// A Result is how a call ended. A large one is cut here, and whole in side files.
+type Result struct {
+	Call   string     `json:"call"`
+	Parent string     `json:"parent,omitempty"`
+	Origin api.Origin `json:"origin"`
+	Name   string     `json:"name"`
+	Result api.Result `json:"result"`
+	Size   int        `json:"size"` // of its whole text, in bytes
+	// TextFile holds the whole text, if Result has only its start.
+	TextFile string `json:"text_file,omitempty"`
+	// JSONFile holds the whole result, if more than text was left out.
+	JSONFile string `json:"json_file,omitempty"`
+}
+
+// A Card ties a call to the MCP App that shows it.
+type Card struct {
+	Call     string `json:"call"`
+	Server   string `json:"server"`
+	Tool     string `json:"tool"`
+	Identity string `json:"identity"` // of the server's entry at that time
+	View     string `json:"view"`     // the ui:// resource
+}
+
+// The kinds of Edit.
+const (
+	Repair     = "repair"
+	Reduction  = "reduction"
+	Compaction = "compaction"
+)
+
+// An Edit changes what later requests hold. The entries before it stay as they are.
+type Edit struct {
+	Kind    string `json:"kind"`
+	By      string `json:"by"` // a plugin, or "core"
+	Summary string `json:"summary"`
+
+	Patch  *transcript.Patch      `json:"patch,omitempty"`
+	Reduce []transcript.Reduction `json:"reduce,omitempty"`
+	// Tools are no longer offered to Model, which refused them.
+	Tools []string `json:"tools,omitempty"`
+	Model string   `json:"model,omitempty"`
+}
+
+// An End closes a turn. A turn whose process died has none.
+type End struct {
+	Stop  api.Stop  `json:"stop"`
+	Usage api.Usage `json:"usage"`
+	Error string    `json:"error,omitempty"`
+}

@@ -1,0 +1,222 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+const maxTitle = 120
+
+// A Journal is a session that is open for writing, by this process alone. It is
+// safe for concurrent use. What a method fails to write did not happen.
+type Journal struct {
+	id       string
+	secrets  *secret.Set
+	file     *file
+	problems []api.Problem
+
+	mu sync.Mutex
+	state
+}
+
+// ID returns the session's id.
+func (j *Journal) ID() string { return j.id }
+
+// Dir returns the session's folder, which holds its side files.
+func (j *Journal) Dir() string { return j.dir }
+
+// Problems returns the damage that was found on opening.
+func (j *Journal) Problems() []api.Problem { return j.problems }
+
+// Close lets another process have the session.
+func (j *Journal) Close() error { return j.file.close() }
+
+// write appends entries at one stroke.
+func (j *Journal) write(entries ...Entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.writeLocked(entries...)
+}
+
+func (j *Journal) writeLocked(entries ...Entry) error {
+	var lines []byte
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	for i := range entries {
+		e := &entries[i]
+		e.Type, e.Seq, e.Time = e.body(), j.seq+int64(i)+1, now
+		line, err := json.Marshal(masked(*e, j.secrets))
+		if err != nil {
+			return fmt.Errorf("encode a journal entry: %w", err)
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	if err := j.file.append(lines); err != nil {
+		return err
+	}
+	for i := range entries {
+		if err := j.apply(&entries[i]); err != nil {
+			return fmt.Errorf("apply a journal entry: %w", err)
+		}
+	}
+	return nil
+}
+
+func said(m *transcript.Message) *Said {
+	return &Said{Role: m.Role, Blocks: m.Blocks, Origin: m.Origin}
+}
+
+// Begin opens a turn with the user's prompt, and returns its number.
+func (j *Journal) Begin(model, key string, prompt *transcript.Message) (int, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	turn := &Turn{Number: j.turns + 1, Model: model, Title: j.title(prompt), Key: key}
+	return turn.Number, j.writeLocked(Entry{Turn: turn}, Entry{Message: said(prompt)})
+}
+
+func (j *Journal) title(prompt *transcript.Message) string {
+	return text.Cut(text.Line(text.Prefix(j.secrets.Redact(prompt.Text()), 8*maxTitle)), maxTitle)
+}
+
+// Say adds a message to the history.
+func (j *Journal) Say(m *transcript.Message) error { return j.write(Entry{Message: said(m)}) }
+
+// NoteMissing adds the host's note about the fleet, unless the last such note
+// was about the same servers.
+func (j *Journal) NoteMissing(servers, note string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if servers == j.missing {
+		return nil
+	}
+	message := said(transcript.Say(transcript.Host, note))
+	message.Missing = &servers
+	return j.writeLocked(Entry{Message: message})
+}
+
+// Request records a try at the model, with what it has.
+func (j *Journal) Request(r Request, inventory api.Inventory) error {
+	data, err := json.Marshal(inventory)
+	if err != nil {
+		return fmt.Errorf("encode an inventory: %w", err)
+	}
+	sum := sha256.Sum256(data)
+	r.Inventory = hex.EncodeToString(sum[:8])
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.inventories[r.Inventory] {
+		return j.writeLocked(Entry{Request: &r})
+	}
+	return j.writeLocked(Entry{Inventory: &Inventory{r.Inventory, inventory}}, Entry{Request: &r})
+}
+
+// Reply records what a request used, and the model's message unless that is empty.
+func (j *Journal) Reply(m *transcript.Message, spent Spent) error {
+	if m == nil || m.Empty() {
+		return j.write(Entry{Usage: &spent})
+	}
+	return j.write(Entry{Message: said(m)}, Entry{Usage: &spent})
+}
+
+// Judge records the verdict on a call. If it is allowed, Judge returns only once
+// that is on disk; after an error the call must not run.
+func (j *Journal) Judge(call api.Call, v Verdict) error {
+	call.Arguments = storable(call.Arguments)
+	if err := j.write(Entry{Call: &Judged{call, v}}); err != nil || !v.Allowed {
+		return err
+	}
+	return j.file.sync()
+}
+
+// storable returns a model's arguments as valid JSON: broken ones become a string.
+func storable(arguments []byte) json.RawMessage {
+	if len(arguments) == 0 {
+		return json.RawMessage("{}")
+	}
+	if json.Valid(arguments) {
+		return arguments
+	}
+	quoted, _ := json.Marshal(string(arguments)) // a string always encodes
+	return quoted
+}
+
+// Finish records a call's result. Of one that is larger than limit, the history
+// gets the start, and side files the whole.
+func (j *Journal) Finish(call api.Call, r api.Result, limit int) error {
+	stored, err := j.keep(r, limit)
+	if err != nil {
+		return err
+	}
+	stored.Call, stored.Parent, stored.Origin, stored.Name = call.ID, call.Parent, call.Origin, call.Name
+	return j.write(Entry{Result: stored})
+}
+
+// Card records that a call has an MCP App.
+func (j *Journal) Card(c Card) error { return j.write(Entry{Card: &c}) }
+
+// Edit changes the history for all later requests.
+func (j *Journal) Edit(e Edit) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.history = slices.Clone(j.history) // callers of History still hold the old one
+	return j.writeLocked(Entry{Edit: &e})
+}
+
+// End closes the turn.
+func (j *Journal) End(e End) error { return j.write(Entry{End: &e}) }
+
+// History returns the messages that the next request would hold. Later entries
+// do not change the returned slice.
+func (j *Journal) History() []*transcript.Message {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clip(j.history)
+}
+
+// Fate reports whether a call that has no result may have run, and says so in
+// words for the model.
+func (j *Journal) Fate(callID string) (started bool, account string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.fate(callID)
+}
+
+// Refused returns the tools that made a model refuse a request.
+func (j *Journal) Refused(model string) []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clip(j.refused[model])
+}
+
+// Outcome returns how the turn with a client's key went, if there was one.
+func (j *Journal) Outcome(key string) (api.Outcome, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if o := j.keyed[key]; o != nil {
+		return api.Outcome{Session: j.id, Text: o.Text, Stop: o.Stop, Usage: o.Usage}, true
+	}
+	return api.Outcome{}, false
+}
+
+// Totals sum up a session.
+type Totals struct {
+	Turns  int
+	Usage  api.Usage
+	Tokens int64 // about how much of the context window the history fills
+}
+
+// Totals returns the session's totals so far.
+func (j *Journal) Totals() Totals {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return Totals{j.turns, j.usage, j.tokens}
+}

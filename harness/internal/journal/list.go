@@ -1,0 +1,147 @@
+package journal
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+// headBytes is how much of a journal a listing reads: enough for the header and
+// the first turn's entry.
+const headBytes = 16 << 10
+
+// Info is a session's row in a listing.
+type Info struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"`
+	Model    string    `json:"model"` // of the first turn
+	Root     string    `json:"root"`
+	Dir      string    `json:"dir"`
+	Parent   string    `json:"parent,omitempty"`
+	Created  time.Time `json:"created"`
+	Updated  time.Time `json:"updated"`
+	Archived bool      `json:"archived"`
+}
+
+// List returns the sessions of this project, or of all, the latest first.
+func (s Store) List(allProjects bool) ([]Info, []api.Problem, error) {
+	sessions, err := s.folders(allProjects)
+	infos := make([]Info, 0, len(sessions))
+	var problems []api.Problem
+	for _, dir := range sessions {
+		info, err := describe(dir)
+		switch {
+		case err == nil:
+			infos = append(infos, info)
+		case !errors.Is(err, fs.ErrNotExist):
+			problems = append(problems, api.Problem{
+				Level: api.LevelWarning, Code: "session_unreadable", Subject: filepath.Base(dir),
+				Message: err.Error(), Hint: cmp.Or(api.AsError(err).Hint, "check the file's permissions"),
+			})
+		}
+	}
+	slices.SortFunc(infos, func(a, b Info) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.ID, b.ID)) })
+	return infos, problems, err
+}
+
+func (s Store) folders(allProjects bool) ([]string, error) {
+	projects := []string{s.project()}
+	if allProjects {
+		var err error
+		if projects, err = subfolders(s.root()); err != nil {
+			return nil, err
+		}
+	}
+	var sessions []string
+	for _, project := range projects {
+		found, err := subfolders(project)
+		if err != nil {
+			return nil, err
+		}
+		sessions = append(sessions, found...)
+	}
+	return sessions, nil
+}
+
+func subfolders(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list sessions: %w", err)
+	}
+	var found []string
+	for _, e := range entries {
+		if e.IsDir() {
+			found = append(found, filepath.Join(dir, e.Name()))
+		}
+	}
+	return found, nil
+}
+
+// Latest returns the id of the project's last used session that is not archived.
+func (s Store) Latest() (string, error) {
+	sessions, err := s.folders(false)
+	if err != nil {
+		return "", err
+	}
+	var id string
+	var latest time.Time
+	for _, dir := range sessions {
+		if info, err := os.Stat(filepath.Join(dir, journalFile)); err == nil && info.ModTime().After(latest) && !archived(dir) {
+			id, latest = filepath.Base(dir), info.ModTime()
+		}
+	}
+	if id == "" {
+		return "", &api.Error{
+			Kind: api.NotFound, Code: "session_not_found", Message: "this project has no session to continue",
+			Hint: "start one without --continue, or see `harness session list --all`",
+		}
+	}
+	return id, nil
+}
+
+// Info describes one session, reading only the start of its journal.
+func (s Store) Info(id string) (Info, error) {
+	dir, err := s.find(id)
+	if err != nil {
+		return Info{}, err
+	}
+	return describe(dir)
+}
+
+func describe(dir string) (info Info, err error) {
+	f, err := os.Open(filepath.Join(dir, journalFile))
+	if err != nil {
+		return Info{}, err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	stat, err := f.Stat()
+	if err != nil {
+		return Info{}, err
+	}
+	info = Info{ID: filepath.Base(dir), Updated: stat.ModTime().UTC(), Archived: archived(dir)}
+	lines := bufio.NewScanner(io.LimitReader(f, headBytes))
+	if lines.Scan() {
+		if err := checkVersion(lines.Bytes(), f.Name()); err != nil {
+			return Info{}, err
+		}
+		// Damage here costs only these fields; reading the session reports it.
+		if e, err := decode(lines.Bytes()); err == nil && e.Session != nil {
+			info.Root, info.Dir, info.Parent, info.Created = e.Session.Root, e.Session.Dir, e.Session.Parent, e.Time
+		}
+	}
+	if lines.Scan() {
+		if e, err := decode(lines.Bytes()); err == nil && e.Turn != nil {
+			info.Title, info.Model = e.Turn.Title, e.Turn.Model
+		}
+	}
+	return info, lines.Err()
+}

@@ -1,0 +1,62 @@
+package journal
+
+import (
+	"slices"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+// masked returns an entry as it goes to disk, with known secrets hidden. The
+// running session keeps the true text: a model that read a masked file might
+// write it back. Only content is touched, since a secret can be a common word.
+func masked(e Entry, secrets *secret.Set) Entry {
+	switch {
+	case e.Message != nil:
+		message := *e.Message
+		message.Blocks, e.Message = maskBlocks(message.Blocks, secrets), &message
+	case e.Call != nil:
+		call := *e.Call
+		call.Arguments, call.Verdict.Reason, e.Call = secrets.RedactJSON(call.Arguments), secrets.Redact(call.Verdict.Reason), &call
+	case e.Result != nil:
+		result := *e.Result
+		result.Result, e.Result = maskResult(result.Result, secrets), &result
+	case e.End != nil:
+		e.End = &End{e.End.Stop, e.End.Usage, secrets.Redact(e.End.Error)}
+	case e.Edit != nil && e.Edit.Patch != nil:
+		edit, patch := *e.Edit, transcript.Patch{After: e.Edit.Patch.After, Then: slices.Clone(e.Edit.Patch.Then)}
+		for i, slot := range patch.Then {
+			if slot.Message != nil {
+				message := *slot.Message
+				message.Blocks, patch.Then[i].Message = maskBlocks(message.Blocks, secrets), &message
+			}
+		}
+		edit.Patch, e.Edit = &patch, &edit
+	}
+	return e
+}
+
+func maskBlocks(blocks []transcript.Block, secrets *secret.Set) []transcript.Block {
+	blocks = slices.Clone(blocks)
+	for i, b := range blocks {
+		blocks[i].Text, blocks[i].Arguments = secrets.Redact(b.Text), string(secrets.RedactJSON([]byte(b.Arguments)))
+		if b.Result != nil {
+			result := maskResult(*b.Result, secrets)
+			blocks[i].Result = &result
+		}
+	}
+	return blocks
+}
+
+func maskResult(r api.Result, secrets *secret.Set) api.Result {
+	r.Structured, r.Meta, r.Content = secrets.RedactJSON(r.Structured), secrets.RedactJSON(r.Meta), slices.Clone(r.Content)
+	for i, c := range r.Content {
+		r.Content[i].Text, r.Content[i].URI = secrets.Redact(c.Text), secrets.Redact(c.URI)
+		if c.Resource != nil {
+			resource := *c.Resource
+			resource.Text, r.Content[i].Resource = secrets.Redact(resource.Text), &resource
+		}
+	}
+	return r
+}

@@ -1,0 +1,177 @@
+package journal
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/secret"
+)
+
+const idLength = 10
+
+// A Store is the user's sessions, seen from one project. An id may be given by
+// its start, and may be that of another project's session.
+type Store struct {
+	Dirs    dirs.Dirs
+	Secrets *secret.Set
+	Owner   string // names this process to another that wants one of its sessions
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+func (s Store) root() string    { return filepath.Join(s.Dirs.State, "sessions") }
+func (s Store) project() string { return filepath.Join(s.root(), s.Dirs.Project()) }
+
+// Create starts a session.
+func (s Store) Create() (*Journal, error) { return s.create(s.project()) }
+
+// Calls starts the journal for this process's calls outside any turn.
+func (s Store) Calls() (*Journal, error) { return s.create(filepath.Join(s.Dirs.State, "calls")) }
+
+func (s Store) create(parent string) (*Journal, error) {
+	dir := filepath.Join(parent, newID())
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, unwritable(err)
+	}
+	return s.open(dir)
+}
+
+// Open resumes a session. One that is archived is refused.
+func (s Store) Open(id string) (*Journal, error) {
+	dir, err := s.find(id)
+	if err != nil {
+		return nil, err
+	}
+	if id = filepath.Base(dir); archived(dir) {
+		return nil, &api.Error{
+			Kind: api.Conflict, Code: "session_stopped", Message: fmt.Sprintf("session %s is archived", id),
+			Hint: fmt.Sprintf("bring it back with `harness session unarchive %s`", id),
+		}
+	}
+	return s.open(dir)
+}
+
+func (s Store) open(dir string) (*Journal, error) {
+	f, err := openFile(dir, s.Owner)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{id: filepath.Base(dir), secrets: s.Secrets, file: f, state: newState(dir)}
+	if err = j.load(); err == nil && f.size.Load() == 0 {
+		err = j.write(Entry{Session: s.header(j.id, "")})
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return j, nil
+}
+
+func (s Store) header(id, parent string) *Header {
+	return &Header{Version: version, ID: id, Root: s.Dirs.Root, Dir: s.Dirs.Dir, Parent: parent}
+}
+
+// load replays the file, and leaves it ending in a whole line.
+func (j *Journal) load() error {
+	got, err := read(j.file, j.file.Name(), j.apply)
+	if err != nil {
+		return err
+	}
+	j.file.size.Store(got.size)
+	j.problems, j.damaged = got.problems, got.damaged > 0
+	if len(got.tail) > 0 {
+		name := fmt.Sprintf("torn-at-%d-%s", got.size, newID())
+		if err := writeSide(j.dir, name, got.tail); err != nil {
+			return err
+		}
+		if err := j.file.Truncate(got.size); err != nil {
+			return unwritable(err)
+		}
+		j.problems = append(j.problems, api.Problem{
+			Level: api.LevelNotice, Code: "journal_torn", Subject: j.id,
+			Message: "the session's last line was cut short, and is set aside in " + filepath.Join(j.dir, filesDir, name),
+			Hint:    "nothing needs doing; the session goes on from the line before",
+		})
+	}
+	last := []byte{'\n'}
+	if got.size > 0 {
+		if _, err := j.file.ReadAt(last, got.size-1); err != nil {
+			return err
+		}
+	}
+	if last[0] != '\n' {
+		return j.file.append([]byte{'\n'})
+	}
+	return nil
+}
+
+func (s Store) find(id string) (string, error) {
+	var found []string
+	if id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") == "" {
+		if exact := filepath.Join(s.project(), id); exists(filepath.Join(exact, journalFile)) {
+			return exact, nil
+		}
+		matches, err := fs.Glob(os.DirFS(s.root()), "*/"+id+"*/"+journalFile)
+		if err != nil {
+			return "", fmt.Errorf("look for session %s: %w", id, err)
+		}
+		found = matches
+	}
+	missing := &api.Error{Kind: api.NotFound, Code: "session_not_found", Hint: "see `harness session list --all`"}
+	switch len(found) {
+	case 1:
+		return filepath.Dir(filepath.Join(s.root(), found[0])), nil
+	case 0:
+		missing.Message = fmt.Sprintf("there is no session %q", id)
+	default:
+		missing.Message = fmt.Sprintf("%d sessions start with %q", len(found), id)
+	}
+	return "", missing
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func archived(dir string) bool { return exists(filepath.Join(dir, archivedFile)) }
+
+// Archive stops a session and hides it from listings, or undoes that. A session
+// that is open cannot be archived.
+func (s Store) Archive(id string, archive bool) error {
+	dir, err := s.find(id)
+	if err != nil || archived(dir) == archive {
+		return err
+	}
+	if !archive {
+		return os.Remove(filepath.Join(dir, archivedFile))
+	}
+	l, err := lock(dir, s.Owner)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(filepath.Join(dir, archivedFile), nil, 0o600), l.Unlock())
+}
+
+// Delete removes a session that is not open, with its side files.
+func (s Store) Delete(id string) error {
+	dir, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	l, err := lock(dir, s.Owner)
+	if err != nil {
+		return err
+	}
+	// Without its journal the session is gone, and the lock can be let go and removed.
+	if err := errors.Join(os.Remove(filepath.Join(dir, journalFile)), l.Unlock()); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}

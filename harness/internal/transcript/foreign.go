@@ -1,0 +1,172 @@
+package transcript
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+// foreign is a message or a part of one, with the fields of Anthropic's Messages
+// and of OpenAI's Chat Completions and Responses. Their names do not clash.
+type foreign struct {
+	Type    string       `json:"type"`
+	Role    string       `json:"role"`
+	Content foreignParts `json:"content"`
+	Text    string       `json:"text"`
+	Refusal string       `json:"refusal"`
+
+	ID        string          `json:"id"`
+	CallID    string          `json:"call_id"`
+	Name      string          `json:"name"`
+	Input     json.RawMessage `json:"input"`
+	Arguments json.RawMessage `json:"arguments"`
+	Function  *foreign        `json:"function"`
+	ToolCalls []foreign       `json:"tool_calls"`
+
+	ToolUseID  string       `json:"tool_use_id"`
+	ToolCallID string       `json:"tool_call_id"`
+	Output     foreignParts `json:"output"`
+	IsError    bool         `json:"is_error"`
+
+	ImageURL json.RawMessage `json:"image_url"`
+	Source   json.RawMessage `json:"source"`
+}
+
+// foreignParts is a list of parts, or a string that stands for one of text.
+type foreignParts []foreign
+
+func (p *foreignParts) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '"':
+		*p = foreignParts{{Type: "text"}}
+		return json.Unmarshal(data, &(*p)[0].Text)
+	case '{':
+		*p = foreignParts{{Type: "text", Text: string(data)}}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]foreign)(p))
+}
+
+// ParseForeign reads an Anthropic or OpenAI message list, bare or in its request
+// body. Faults in the conversation are kept, for repair to mend; reasoning is
+// dropped, as it is valid only for the account that made it.
+func ParseForeign(data []byte) ([]*Message, error) {
+	var body struct{ Messages, Input []json.RawMessage }
+	if json.Unmarshal(data, &body.Messages) != nil {
+		if err := json.Unmarshal(data, &body); err != nil {
+			return nil, errors.New(`it is neither a list of messages nor an object with one under "messages" or "input"`)
+		}
+	}
+	var history []*Message
+	for i, raw := range append(body.Messages, body.Input...) {
+		var item foreign
+		err := json.Unmarshal(raw, &item)
+		if err == nil {
+			history, err = item.appendTo(history)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("message %d: %w", i+1, err)
+		}
+	}
+	if len(history) == 0 {
+		return nil, errors.New("it holds no messages")
+	}
+	return history, nil
+}
+
+func (f foreign) appendTo(history []*Message) ([]*Message, error) {
+	m := &Message{Role: Role(f.Role)}
+	switch {
+	case f.Type == "reasoning":
+		return history, nil
+	case f.Type == "function_call":
+		if len(history) == 0 || history[len(history)-1].Role != Assistant {
+			history = append(history, &Message{Role: Assistant})
+		}
+		history[len(history)-1].addCall(f)
+		return history, nil
+	case f.Type == "function_call_output", f.Role == "tool", f.Role == "function":
+		return append(history, f.result()), nil
+	case f.Role == "system", f.Role == "developer":
+		m.Role = Host
+	case m.Role != User && m.Role != Assistant:
+		return nil, fmt.Errorf("its role %q is none that Anthropic or OpenAI uses", cmp.Or(f.Role, f.Type))
+	}
+	results := 0
+	for _, part := range append(f.Content, f.ToolCalls...) {
+		switch {
+		case part.Type == "tool_result":
+			history = append(history, part.result())
+			results++
+		case part.Type == "thinking", part.Type == "redacted_thinking":
+		case m.Role == Assistant && (part.Type == "tool_use" || part.Function != nil):
+			m.addCall(part)
+		default:
+			m.addContent(part.content())
+		}
+	}
+	if results > 0 && len(m.Blocks) == 0 {
+		return history, nil
+	}
+	return append(history, m), nil
+}
+
+func (m *Message) addContent(c api.Content) {
+	if c.Type == "image" && m.Role != Assistant {
+		m.Blocks = append(m.Blocks, Block{Kind: Image, MIMEType: c.MIMEType, Data: c.Data})
+	} else {
+		m.Blocks = append(m.Blocks, Block{Kind: Text, Text: c.String()})
+	}
+}
+
+func (m *Message) addCall(f foreign) {
+	call := Block{Kind: Call, CallID: cmp.Or(f.CallID, f.ID, "call")}
+	if f.Function != nil {
+		f = *f.Function
+	}
+	call.Name, call.Arguments = f.Name, string(f.Input)
+	if f.Arguments != nil && json.Unmarshal(f.Arguments, &call.Arguments) != nil {
+		call.Arguments = string(f.Arguments) // an object, where the API wants it in a string
+	}
+	for _, other := range m.Calls() {
+		if other.CallID == call.CallID {
+			call.CallID = fmt.Sprintf("%s_%d", call.CallID, len(m.Blocks))
+		}
+	}
+	m.Blocks = append(m.Blocks, call)
+}
+
+func (f foreign) result() *Message {
+	result := api.Result{Content: []api.Content{}, IsError: f.IsError}
+	for _, part := range append(f.Content, f.Output...) {
+		result.Content = append(result.Content, part.content())
+	}
+	return Answer(cmp.Or(f.ToolUseID, f.ToolCallID, f.CallID, "call"), f.Name, result)
+}
+
+// content names a part that is neither text nor an inline image, so that its loss shows.
+func (f foreign) content() api.Content {
+	if strings.HasSuffix(f.Type, "text") || f.Text != "" || f.Refusal != "" {
+		return api.Content{Type: "text", Text: f.Text + f.Refusal}
+	}
+	var image struct {
+		URL       string `json:"url"`
+		MediaType string `json:"media_type"`
+		Data      string `json:"data"`
+	}
+	if json.Unmarshal(f.ImageURL, &image.URL) == nil || json.Unmarshal(f.ImageURL, &image) == nil || json.Unmarshal(f.Source, &image) == nil {
+		if inline, ok := strings.CutPrefix(image.URL, "data:"); ok {
+			image.MediaType, image.Data, _ = strings.Cut(inline, ";base64,")
+			image.URL = ""
+		}
+		if data, err := base64.StdEncoding.DecodeString(image.Data); err == nil && strings.HasPrefix(image.MediaType, "image/") {
+			return api.Content{Type: "image", MIMEType: image.MediaType, Data: data}
+		}
+	}
+	return api.Content{Type: "text", Text: "[" + strings.TrimSpace(f.Type+" "+image.URL) + " was not imported]"}
+}

@@ -1,0 +1,80 @@
+// Package repair is the first-party strategy for mending a history. It keeps
+// all that it can: what cannot stay a call or a result becomes text.
+package repair
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/harness/harness/sdk"
+)
+
+// Plugin returns the strategy.
+func Plugin() sdk.Plugin {
+	return sdk.Plugin{Name: "repair", Version: "1.0.0", Repair: repair}
+}
+
+const advice = "Check what it did, if that matters, before you call it again."
+
+func repair(_ *sdk.Host, req sdk.RepairRequest) (sdk.RepairAnswer, error) {
+	edits := []sdk.Edit{}
+	strays := map[string]bool{}
+	for _, v := range req.Violations {
+		switch v.Kind {
+		case "empty_message":
+			edits = append(edits, sdk.Edit{Op: "drop", Message: v.Message})
+		case "bad_arguments":
+			edits = append(edits, sdk.Edit{Op: "set_arguments", Message: v.Message, CallID: v.CallID, Arguments: json.RawMessage("{}")})
+		case "orphan_result", "duplicate_result":
+			edits = append(edits, sdk.Edit{Op: "to_text", Message: v.Message})
+			strays[v.Message] = true
+		}
+	}
+	edits = append(edits, gather(req, strays)...)
+	for _, v := range req.Violations {
+		if v.Kind == "missing_result" {
+			edits = append(edits, sdk.Edit{Op: "add_result", Message: v.Message, CallID: v.CallID, Text: advice})
+		}
+	}
+	return sdk.RepairAnswer{Edits: edits}, nil
+}
+
+// gather moves results up to their calls: the misplaced ones, and those that a
+// stray result, which is text by now, parts from theirs.
+func gather(req sdk.RepairRequest, strays map[string]bool) []sdk.Edit {
+	misplaced := map[string]bool{}
+	for _, v := range req.Violations {
+		if v.Kind == "misplaced_result" {
+			misplaced[v.Message] = true
+		}
+	}
+	var moves []sdk.Edit
+	parted := false
+	for i, m := range req.Outline {
+		switch {
+		case m.Role != "tool":
+			parted = false
+		case strays[m.ID]:
+			parted = true
+		case parted || misplaced[m.ID]:
+			moves = append(moves, sdk.Edit{Op: "move", Message: m.ID, After: caller(req.Outline, i)})
+		}
+	}
+	return moves
+}
+
+// caller finds the message with the call that a result answers: the nearest
+// before it, else the first after it.
+func caller(outline []sdk.Message, result int) string {
+	makesIt := func(m sdk.Message) bool {
+		return slices.ContainsFunc(m.Blocks, func(b sdk.Block) bool {
+			return b.Kind == "call" && b.CallID == outline[result].Blocks[0].CallID
+		})
+	}
+	for _, m := range slices.Backward(outline[:result]) {
+		if makesIt(m) {
+			return m.ID
+		}
+	}
+	return outline[slices.IndexFunc(outline, makesIt)].ID
+}
