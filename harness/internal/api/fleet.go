@@ -33,6 +33,8 @@ type ServerState struct {
 	Protocol  string    `json:"protocol,omitempty"`
 	NextRetry time.Time `json:"next_retry,omitzero"`
 	Stderr    []string  `json:"stderr,omitempty"` // the last lines
+	// Filtered are the server's own names of the tools that its filter left out.
+	Filtered []string `json:"-"`
 }
 
 // Fleet is the status of all servers, sorted by name.

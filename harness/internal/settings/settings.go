@@ -3,9 +3,11 @@ package settings
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"time"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
 )
 
 // Settings are all layers merged, with defaults filled in. They are not changed
@@ -25,17 +27,17 @@ type Settings struct {
 
 // A Provider adds an endpoint, or changes a built-in one.
 type Provider struct {
-	Wire    string // anthropic, openai-chat, openai or gemini
-	BaseURL string
-	KeyVar  string            // the variable that holds the key
-	Headers map[string]string // values may hold ${V}
-	Window  int64             // of its models, in tokens, where the catalogue does not know
+	Wire    string            `json:"wire"` // anthropic, openai-chat, openai or gemini
+	BaseURL string            `json:"baseUrl"`
+	KeyVar  string            `json:"keyVar"`  // the variable that holds the key
+	Headers map[string]string `json:"headers"` // values may hold ${V}
+	Window  int64             `json:"window"`  // of its models, in tokens, where the catalogue does not know
 }
 
 // Limits end a turn cleanly. Zero is no limit.
 type Limits struct {
-	MaxSteps int
-	MaxCost  float64 // in dollars
+	MaxSteps int     `json:"maxSteps"`
+	MaxCost  float64 `json:"maxCost"` // in dollars
 }
 
 // Tools says how tools are offered and bounded.
@@ -47,30 +49,65 @@ type Tools struct {
 
 // Sources chooses among the resolvers.
 type Sources struct {
-	Disable []string // resolvers that are not run
-	Off     []string // resolvers whose servers are listed, as disabled
+	Disable []string `json:"disable"` // resolvers that are not run
+	Off     []string `json:"off"`     // resolvers or files whose servers are listed, as disabled
 }
 
 // Plugin is the settings of one plugin.
 type Plugin struct {
-	Disabled bool
-	Config   json.RawMessage
+	Disabled bool            `json:"disabled"`
+	Config   json.RawMessage `json:"config"`
 	// Managed says that a managed layer has an entry for it, which then is the whole entry.
-	Managed bool
+	Managed bool `json:"-"`
 	// Path and SHA256 pin a module that a managed layer supplies.
-	Path, SHA256 string
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
 }
 
 // Permissions are the rules of one layer.
 type Permissions struct {
-	Source           string
-	Scope            api.Scope
-	Allow, Ask, Deny []string
+	Source string    `json:"-"`
+	Scope  api.Scope `json:"-"`
+	Allow  []string  `json:"allow"`
+	Ask    []string  `json:"ask"`
+	Deny   []string  `json:"deny"`
 }
 
 // Managed is what only managed layers can set. A later one can only tighten it.
 type Managed struct {
-	AllowedProviders  []string // nil allows all
-	ForbidUserPlugins bool
-	ForbidYes         bool
+	AllowedProviders  []string `json:"allowedProviders"` // nil allows all
+	ForbidUserPlugins bool     `json:"forbidUserPlugins"`
+	ForbidYes         bool     `json:"forbidYes"`
 }
+
+// An Override adjusts the server of one name, whichever file declares it. What
+// is nil or zero stays as declared.
+type Override struct {
+	Disabled       *bool           `json:"disabled"`
+	Required       *bool           `json:"required"`
+	StartupTimeout Duration        `json:"startupTimeout"`
+	ToolTimeout    Duration        `json:"toolTimeout"`
+	Tools          *api.ToolFilter `json:"tools"`
+}
+
+// A Duration is written as "30s".
+type Duration struct{ time.Duration }
+
+// UnmarshalText reads the form of time.ParseDuration.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	d.Duration, err = time.ParseDuration(string(text))
+	return err
+}
+
+// Flags are the settings that a command line can give. Zero is not given.
+type Flags struct {
+	Model, Effort, ToolsMode string
+	MaxSteps                 int
+	MaxCost                  float64
+}
+
+// UserFile returns the path of the user's settings.
+func UserFile(d dirs.Dirs) string { return filepath.Join(d.Config, "config.json") }
+
+// ProjectFile returns the path of the project's settings.
+func ProjectFile(d dirs.Dirs) string { return filepath.Join(d.Root, ".harness", "config.json") }

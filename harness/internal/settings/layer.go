@@ -1,0 +1,172 @@
+package settings
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+)
+
+// A Layer is the checked settings of one file, or of the variables and flags.
+// It is not changed after it is made.
+type Layer struct {
+	Source      string
+	Scope       api.Scope
+	Overrides   map[string]Override
+	Permissions Permissions
+	Problems    []api.Problem // warnings about keys that were left out
+
+	values  map[string]any // all but mcpServers, which the projection reads itself
+	sources Sources
+	managed Managed
+}
+
+// Parse checks a document, which is standard JSON.
+func Parse(source string, scope api.Scope, doc json.RawMessage) (Layer, error) {
+	decoder := json.NewDecoder(bytes.NewReader(doc))
+	decoder.UseNumber()
+	var value any
+	if err := decoder.Decode(&value); err != nil {
+		return Layer{}, err
+	}
+	values, ok := value.(map[string]any)
+	if !ok {
+		return Layer{}, errors.New("settings must be one object, in braces")
+	}
+	return newLayer(source, scope, values)
+}
+
+func newLayer(source string, scope api.Scope, values map[string]any) (Layer, error) {
+	l := Layer{Source: source, Scope: scope, values: values}
+	if len(values) == 0 {
+		return l, nil
+	}
+	c := checker{source: source, scope: scope}
+	if err := c.check(allKeys(), "", values); err != nil {
+		return Layer{}, err
+	}
+	delete(values, "mcpServers")
+	delete(values, "$schema")
+	err := errors.Join(convert(values["overrides"], &l.Overrides), convert(values["permissions"], &l.Permissions),
+		convert(values["sources"], &l.sources), convert(values["managed"], &l.managed))
+	l.Permissions.Source, l.Permissions.Scope, l.Problems = source, scope, c.problems
+	return l, err
+}
+
+// convert fills a typed value from a decoded one.
+func convert[T any](value any, into *T) error {
+	if value == nil {
+		return nil
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// A variable sets one key, as does its flag.
+type variable struct {
+	name, flag string
+	path       []string
+	number     bool
+	given      string // by the flag
+}
+
+func variables(f Flags) []variable {
+	return []variable{
+		{"HARNESS_MODEL", "--model", []string{"model"}, false, f.Model},
+		{"HARNESS_EFFORT", "--effort", []string{"effort"}, false, f.Effort},
+		{"HARNESS_TOOLS_MODE", "--tools-mode", []string{"tools", "mode"}, false, f.ToolsMode},
+		{"HARNESS_MAX_STEPS", "--max-steps", []string{"limits", "maxSteps"}, true, unlessZero(f.MaxSteps)},
+		{"HARNESS_MAX_COST", "--max-cost", []string{"limits", "maxCost"}, true, unlessZero(f.MaxCost)},
+	}
+}
+
+func unlessZero[T int | float64](n T) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprint(n)
+}
+
+// Given returns a layer for each HARNESS_* variable and flag that is set. A flag
+// takes the place of its variable.
+func Given(env dirs.Env, flags Flags) ([]Layer, error) {
+	var layers []Layer
+	for _, v := range variables(flags) {
+		source, word := v.flag, v.given
+		if word == "" {
+			source, word = v.name, env.Get(v.name)
+		}
+		if word == "" {
+			continue
+		}
+		var value any = word
+		if v.number && json.Valid([]byte(word)) {
+			value = json.Number(word)
+		}
+		values := map[string]any{}
+		put(values, v.path, value)
+		layer, err := newLayer(source, api.ScopeRuntime, values)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
+// put sets a value one or two keys deep.
+func put(values map[string]any, path []string, value any) {
+	if len(path) == 1 {
+		values[path[0]] = value
+		return
+	}
+	group, ok := values[path[0]].(map[string]any)
+	if !ok {
+		group = map[string]any{}
+		values[path[0]] = group
+	}
+	group[path[1]] = value
+}
+
+// An Item is the smallest part of a layer that is trusted or overruled as one:
+// a value, or the entry for one plugin, provider or override.
+type Item struct {
+	Path  []string // one or two keys
+	Value any
+}
+
+// Items returns the layer's parts in a fixed order, all but its Permissions.
+func (l Layer) Items() []Item {
+	var items []Item
+	for _, name := range slices.Sorted(maps.Keys(l.values)) {
+		group, isGroup := l.values[name].(map[string]any)
+		if !isGroup {
+			items = append(items, Item{[]string{name}, l.values[name]})
+		} else if name != "permissions" {
+			for _, inner := range slices.Sorted(maps.Keys(group)) {
+				items = append(items, Item{[]string{name, inner}, group[inner]})
+			}
+		}
+	}
+	return items
+}
+
+// With returns a layer from the same source that holds only these items and rules.
+func (l Layer) With(items []Item, rules Permissions) (Layer, error) {
+	values := map[string]any{}
+	for _, item := range items {
+		put(values, item.Path, item.Value)
+	}
+	part, err := newLayer(l.Source, l.Scope, values)
+	rules.Source, rules.Scope = l.Source, l.Scope
+	part.Permissions, part.Problems = rules, l.Problems
+	return part, err
+}

@@ -1,0 +1,153 @@
+package settings
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/knadh/koanf/providers/confmap"
+	"github.com/knadh/koanf/v2"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+const (
+	defaultCodeTimeout    = time.Minute
+	defaultMaxResultBytes = 50_000
+
+	// delimiter joins koanf's paths. Names of plugins and providers may hold dots.
+	delimiter = "\x1f"
+)
+
+// merged is the part of the settings that koanf layers.
+type merged struct {
+	Model     string              `json:"model"`
+	Effort    string              `json:"effort"`
+	Providers map[string]Provider `json:"providers"`
+	Limits    Limits              `json:"limits"`
+	Plugins   map[string]Plugin   `json:"plugins"`
+	Tools     struct {
+		Mode           string   `json:"mode"`
+		CodeTimeout    Duration `json:"codeTimeout"`
+		MaxResultBytes int      `json:"maxResultBytes"`
+	} `json:"tools"`
+}
+
+// Merge returns the settings that the layers give together. Ordinary layers come
+// weakest first. Managed layers overrule them all, and come strongest first: a
+// later one can add and tighten, but not change what an earlier one set. The
+// problems name what was overruled.
+func Merge(ordinary, managed []Layer) (*Settings, []api.Problem, error) {
+	m := merger{koanf: koanf.New(delimiter), pins: map[string]pin{}, settings: &Settings{}}
+	for _, l := range slices.Concat(managed, ordinary) {
+		if err := m.add(l); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", l.Source, err)
+		}
+	}
+	var all merged
+	if err := convert(m.koanf.Raw(), &all); err != nil {
+		return nil, nil, fmt.Errorf("merge settings: %w", err)
+	}
+	s := m.settings
+	s.Model, s.Effort, s.Providers, s.Limits, s.Plugins = all.Model, all.Effort, all.Providers, all.Limits, all.Plugins
+	s.Tools = Tools{
+		Mode:           cmp.Or(all.Tools.Mode, "auto"),
+		CodeTimeout:    cmp.Or(all.Tools.CodeTimeout.Duration, defaultCodeTimeout),
+		MaxResultBytes: cmp.Or(all.Tools.MaxResultBytes, defaultMaxResultBytes),
+	}
+	for name, plugin := range s.Plugins {
+		by, pinned := m.pins["plugins"+delimiter+name]
+		if plugin.Managed = pinned; plugin.Path != "" && !filepath.IsAbs(plugin.Path) {
+			plugin.Path = filepath.Join(filepath.Dir(by.source), plugin.Path)
+		}
+		s.Plugins[name] = plugin
+	}
+	return s, m.problems, nil
+}
+
+// A pin is a value that a managed layer set.
+type pin struct {
+	source string
+	value  any
+}
+
+type merger struct {
+	koanf    *koanf.Koanf
+	pins     map[string]pin // by path
+	settings *Settings      // what adds up rather than merges
+	problems []api.Problem
+}
+
+func (m *merger) add(l Layer) error {
+	values := map[string]any{}
+	for _, item := range l.Items() {
+		if !slices.Contains([]string{"overrides", "sources", "managed"}, item.Path[0]) && m.admit(l, item) {
+			put(values, item.Path, item.Value)
+		}
+	}
+	s := m.settings
+	if p := l.Permissions; len(p.Allow)+len(p.Ask)+len(p.Deny) > 0 {
+		s.Permissions = append(s.Permissions, p)
+	}
+	s.Sources.Disable = append(s.Sources.Disable, l.sources.Disable...)
+	s.Sources.Off = append(s.Sources.Off, l.sources.Off...)
+	s.Managed = s.Managed.tighten(l.managed)
+	if len(values) == 0 {
+		return nil
+	}
+	return m.koanf.Load(confmap.Provider(values, ""), nil)
+}
+
+// admit reports whether an item counts, given the managed layers so far.
+func (m *merger) admit(l Layer, item Item) bool {
+	path, name := strings.Join(item.Path, delimiter), strings.Join(item.Path, ".")
+	by, pinned := m.pins[path]
+	entry, _ := item.Value.(map[string]any)
+	switch {
+	case pinned && reflect.DeepEqual(by.value, item.Value) && item.Path[0] != "limits":
+		return false
+	case pinned && (item.Path[0] != "limits" || !within(item.Value, by.value)):
+		m.ignore(l, fmt.Sprintf("%s is ignored: the managed settings in %s set it", name, by.source))
+		return false
+	case item.Path[0] == "plugins" && entry["path"] != nil && m.settings.Managed.ForbidUserPlugins:
+		m.ignore(l, name+" is ignored: earlier managed settings forbid further plugins")
+		return false
+	case l.Scope == api.ScopeManaged:
+		m.pins[path] = pin{l.Source, item.Value}
+	}
+	return true
+}
+
+func (m *merger) ignore(l Layer, message string) {
+	m.problems = append(m.problems, api.Problem{Level: api.LevelWarning, Code: "setting_ignored", Subject: l.Source,
+		Message: message, Hint: "Remove it, or ask your administrator."})
+}
+
+// within reports whether a limit is at least as tight as another. 0 is no limit.
+func within(limit, ceiling any) bool {
+	amount := func(v any) float64 {
+		number, _ := v.(json.Number)
+		n, _ := number.Float64() // the layer's check has passed it
+		return n
+	}
+	return amount(ceiling) == 0 || amount(limit) > 0 && amount(limit) <= amount(ceiling)
+}
+
+func (m Managed) tighten(by Managed) Managed {
+	switch {
+	case m.AllowedProviders == nil:
+		m.AllowedProviders = by.AllowedProviders
+	case by.AllowedProviders != nil:
+		m.AllowedProviders = slices.DeleteFunc(slices.Clone(m.AllowedProviders), func(name string) bool {
+			return !slices.Contains(by.AllowedProviders, name)
+		})
+	}
+	m.ForbidUserPlugins = m.ForbidUserPlugins || by.ForbidUserPlugins
+	m.ForbidYes = m.ForbidYes || by.ForbidYes
+	return m
+}
