@@ -1,0 +1,93 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+func fromTOML(data []byte) ([]byte, error) {
+	if err := checkTOMLKeys(data); err != nil {
+		return nil, err
+	}
+	table := map[string]any{}
+	if err := toml.Unmarshal(data, &table); err != nil {
+		bad, ok := errors.AsType[*toml.DecodeError](err)
+		if !ok {
+			return nil, fmt.Errorf("read TOML: %w", err)
+		}
+		line, column := bad.Position()
+		if lines := bytes.SplitN(data, []byte("\n"), line+1); line <= len(lines) {
+			text := lines[line-1] // the library counts bytes
+			_, column = position(bytes.NewReader(text[:min(column-1, len(text))]))
+		}
+		return nil, &SyntaxError{line, column, strings.TrimPrefix(bad.Error(), "toml: ")}
+	}
+	return appendTOML(nil, table), nil
+}
+
+// checkTOMLKeys refuses deep nesting by dotted keys, which the library does not
+// bound. It leaves syntax errors to the decoder, which knows their position.
+func checkTOMLKeys(data []byte) error {
+	var p unstable.Parser
+	for p.Reset(data); p.NextExpression(); {
+		if tomlTooDeep(p.Expression(), 0) {
+			return tooDeep()
+		}
+	}
+	return nil
+}
+
+func tomlTooDeep(n *unstable.Node, depth int) bool {
+	for children := n.Children(); children.Next(); {
+		if children.Node().Kind == unstable.Key {
+			depth++
+		}
+	}
+	if n.Kind == unstable.Array {
+		depth++
+	}
+	for children := n.Children(); depth <= maxDepth && children.Next(); {
+		if tomlTooDeep(children.Node(), depth) {
+			return true
+		}
+	}
+	return depth > maxDepth
+}
+
+func appendTOML(out []byte, value any) []byte {
+	switch v := value.(type) {
+	case map[string]any:
+		out = append(out, '{')
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			out = append(appendString(appendComma(out), key), ':')
+			out = appendTOML(out, v[key])
+		}
+		return append(out, '}')
+	case []any:
+		out = append(out, '[')
+		for _, item := range v {
+			out = appendTOML(appendComma(out), item)
+		}
+		return append(out, ']')
+	case bool, int64:
+		return fmt.Append(out, v)
+	case float64:
+		if !math.IsInf(v, 0) && !math.IsNaN(v) {
+			return strconv.AppendFloat(out, v, 'f', -1, 64)
+		}
+	case interface{ MarshalText() ([]byte, error) }: // dates and times
+		if text, err := v.MarshalText(); err == nil {
+			return appendString(out, string(text))
+		}
+	}
+	return appendString(out, fmt.Sprint(value))
+}
