@@ -29,7 +29,10 @@ type Model interface {
 	Stream(ctx context.Context, req Request, emit func(api.EventData)) (Reply, error)
 }
 
-// Facts are a model's limits and prices. An unknown model has a window of 128k.
+// DefaultWindow is the window, in tokens, of a model that the catalogue does not know.
+const DefaultWindow = 128_000
+
+// Facts are a model's limits and prices.
 type Facts struct {
 	Window                               int64   // tokens
 	Input, Output, CacheRead, CacheWrite float64 // dollars for a million tokens
@@ -48,7 +51,7 @@ type Request struct {
 	Messages []*transcript.Message // without violations
 	Tools    []api.Tool            // from Usable
 	Effort   string                // none, low, medium or high; empty for the model's default
-	Sent     func()                // if set, called once the request is on its way
+	Sent     func()                // if set, called once the request is on its way; it must not block
 }
 
 // Finish is why a reply ended.

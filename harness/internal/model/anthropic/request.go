@@ -1,0 +1,200 @@
+// Package anthropic is the wire format of Anthropic's Messages API.
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/model/wire"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+type format struct {
+	target  wire.Target
+	version int // of Claude, as wire.Version gives it; 0 for another model
+}
+
+// New returns the format for a target.
+func New(target wire.Target) wire.Format {
+	f := format{target: target}
+	if _, name, ok := strings.Cut(target.Model, "claude"); ok {
+		f.version = cmp.Or(wire.Version(name), 500) // a preview without a number is recent
+	}
+	return f
+}
+
+func (format) Rules() wire.Rules {
+	return wire.Rules{PlainKeys: true, LegalID: func(id string, _ bool) bool { return wire.Plain(id, 64, "_-") }}
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema"`
+}
+
+func (format) Declare(to *wire.List, t wire.Tool) {
+	wire.Add(to, tool{t.Name, t.Description, t.Schema})
+}
+
+type message struct {
+	Role    string  `json:"role"`
+	Content []block `json:"content"`
+}
+
+type block struct {
+	Type         string          `json:"type"`
+	Text         string          `json:"text,omitempty"`
+	Source       source          `json:"source,omitzero"`
+	Thinking     *string         `json:"thinking,omitempty"` // sent even when empty
+	Signature    string          `json:"signature,omitempty"`
+	Data         string          `json:"data,omitempty"`
+	ID           string          `json:"id,omitempty"`
+	Name         string          `json:"name,omitempty"`
+	Input        json.RawMessage `json:"input,omitempty"`
+	ToolUseID    string          `json:"tool_use_id,omitempty"`
+	Content      []block         `json:"content,omitempty"`
+	IsError      bool            `json:"is_error,omitempty"`
+	CacheControl typed           `json:"cache_control,omitzero"`
+}
+
+type source struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+type typed struct {
+	Type string `json:"type"`
+}
+
+// state is the Opaque of a reasoning block.
+type state struct {
+	Signature string `json:"signature,omitempty"`
+	Redacted  string `json:"redacted,omitempty"`
+}
+
+func content(parts wire.Parts) []block {
+	blocks := make([]block, len(parts))
+	for i, p := range parts {
+		if blocks[i] = (block{Type: "text", Text: p.Text}); p.Image != nil {
+			blocks[i] = block{Type: "image", Source: source{"base64", p.MIMEType, p.Image}}
+		}
+	}
+	return blocks
+}
+
+func (format) User(to *wire.List, turn wire.UserTurn) {
+	var results []block
+	var moved wire.Parts
+	for _, r := range turn.Results {
+		parts := r.Parts
+		if r.IsError { // which may hold only text
+			parts, moved = wire.Parts{{Text: r.Text()}}, append(moved, r.Moved()...)
+		}
+		results = append(results, block{Type: "tool_result", ToolUseID: r.Call.CallID, Content: content(parts), IsError: r.IsError})
+	}
+	wire.Add(to, message{"user", slices.Concat(results, content(moved), content(turn.Parts))})
+}
+
+func (format) Assistant(to *wire.List, blocks []transcript.Block) {
+	var said, calls []block
+	for _, b := range blocks {
+		switch s := wire.State[state](b.Opaque); {
+		case b.Kind == transcript.Call:
+			calls = append(calls, block{Type: "tool_use", ID: b.CallID, Name: b.Name, Input: json.RawMessage(b.Arguments)})
+		case b.Kind == transcript.Text:
+			said = append(said, block{Type: "text", Text: b.Text})
+		case s.Redacted != "":
+			said = append(said, block{Type: "redacted_thinking", Data: s.Redacted})
+		case s.Signature != "":
+			said = append(said, block{Type: "thinking", Thinking: &b.Text, Signature: s.Signature})
+		}
+	}
+	// A turn that has thinking begins with it, and nothing follows its calls.
+	if first := slices.IndexFunc(said, func(b block) bool { return b.Type != "text" }); first > 0 {
+		said = slices.Concat(said[first:first+1], said[:first], said[first+1:])
+	}
+	wire.Add(to, message{"assistant", append(said, calls...)})
+}
+
+type request struct {
+	Model        string   `json:"model"`
+	MaxTokens    int      `json:"max_tokens"`
+	Stream       bool     `json:"stream"`
+	Thinking     thinking `json:"thinking,omitzero"`
+	OutputConfig struct {
+		Effort string `json:"effort"`
+	} `json:"output_config,omitzero"`
+	CacheControl typed   `json:"cache_control"`
+	System       []block `json:"system,omitempty"`
+}
+
+type thinking struct {
+	Type         string `json:"type"`
+	BudgetTokens int    `json:"budget_tokens,omitempty"`
+	Display      string `json:"display,omitempty"`
+	BlockBinding struct {
+		OnMismatch string `json:"prefix_mismatch_behavior"`
+	} `json:"block_binding,omitzero"`
+}
+
+func (f format) Envelope(step wire.Step) wire.Envelope {
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	if f.target.Key != "" {
+		header.Set("X-Api-Key", f.target.Key)
+	}
+	// The mark at the top moves along with the history. The one on the system
+	// text lets a new session reuse that text and the tools.
+	cached := typed{"ephemeral"}
+	r := request{Model: f.target.Model, MaxTokens: f.maxTokens(), Stream: true, CacheControl: cached}
+	if strings.TrimSpace(step.System) != "" {
+		r.System = []block{{Type: "text", Text: step.System, CacheControl: cached}}
+	}
+	f.think(&r, step)
+	if f.bindsThinking() {
+		header.Set("Anthropic-Beta", "thinking-binding-controls-2026-08-01")
+		r.Thinking.BlockBinding.OnMismatch = "drop_block"
+	}
+	return wire.Envelope{Path: "/v1/messages", Header: header, Fields: wire.ListOf(r), TurnsKey: "messages"}
+}
+
+// maxTokens is required, and goes by the name so that no catalogue is loaded.
+func (f format) maxTokens() int {
+	switch {
+	case f.target.MaxOutput > 0:
+		return f.target.MaxOutput
+	case f.version >= 307:
+		return 32000
+	case f.version == 300:
+		return 4096
+	}
+	return 8192
+}
+
+func (f format) think(r *request, step wire.Step) {
+	wanted := step.Effort != "" && step.Effort != "none"
+	switch {
+	case f.version >= 500, f.version >= 406 && wanted:
+		r.Thinking = thinking{Type: "adaptive", Display: "summarized"}
+		if r.OutputConfig.Effort = step.Effort; step.Effort == "none" {
+			r.OutputConfig.Effort = "low" // not every recent model can stop thinking
+		}
+	case wanted && !step.UnsignedLoop && (f.version == 0 || f.version >= 307):
+		budget := min(map[string]int{"low": 2048, "medium": 8192, "high": 24000}[step.Effort], r.MaxTokens*3/4)
+		if budget >= 1024 {
+			r.Thinking = thinking{Type: "enabled", BudgetTokens: budget}
+		}
+	}
+}
+
+// bindsThinking reports whether signatures also cover the tools and earlier
+// messages. A late server or a compaction changes those, so the API is asked to
+// drop such thinking instead of refusing the request.
+func (f format) bindsThinking() bool {
+	name := f.target.Model
+	return f.version >= 505 || f.version >= 501 && (strings.Contains(name, "fable") || strings.Contains(name, "mythos"))
+}

@@ -1,0 +1,137 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/model/wire"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+type event struct {
+	Type    string
+	Index   int
+	Error   json.RawMessage
+	Message struct{ Usage usage }
+	Usage   usage
+	Block   fragment `json:"content_block"`
+	Delta   fragment
+}
+
+// A fragment is the start of a block or a delta. Each has only some of the fields.
+type fragment struct {
+	Type, Text, Thinking, Signature, Data, ID, Name string
+
+	Input       json.RawMessage
+	PartialJSON string `json:"partial_json"`
+	StopReason  string `json:"stop_reason"`
+}
+
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+type decoder struct {
+	reply *wire.Builder
+	open  map[int]*openBlock
+}
+
+type openBlock struct {
+	*wire.Piece
+	state state
+	input json.RawMessage // some gateways send it whole, with no deltas
+}
+
+func (format) Decoder(into *wire.Builder) func([]byte) error {
+	return (&decoder{reply: into, open: map[int]*openBlock{}}).take
+}
+
+func (d *decoder) take(data []byte) error {
+	var e event
+	if err := wire.Unmarshal(data, &e); err != nil {
+		return err
+	}
+	if wire.Present(e.Error) {
+		return wire.Refusal(data)
+	}
+	switch e.Type {
+	case "message_start":
+		d.count(e.Message.Usage)
+	case "content_block_start":
+		d.start(e.Index, e.Block)
+	case "content_block_delta":
+		d.open[e.Index].add(e.Delta)
+	case "content_block_stop":
+		d.stop(e.Index)
+	case "message_delta":
+		d.count(e.Usage)
+		return d.finish(e.Delta.StopReason)
+	case "message_stop":
+		d.reply.Ended = true
+	}
+	return nil
+}
+
+// count takes running totals, of which a later event may leave some out.
+func (d *decoder) count(u usage) {
+	total := &d.reply.Usage
+	total.Input, total.Output = cmp.Or(u.Input, total.Input), cmp.Or(u.Output, total.Output)
+	total.CacheRead, total.CacheWrite = cmp.Or(u.CacheRead, total.CacheRead), cmp.Or(u.CacheWrite, total.CacheWrite)
+}
+
+func (d *decoder) start(index int, f fragment) {
+	d.stop(index)
+	b := &openBlock{input: f.Input, state: state{Redacted: f.Data}}
+	switch f.Type {
+	case "text":
+		b.Piece = d.reply.Start(transcript.Text)
+	case "thinking", "redacted_thinking":
+		b.Piece = d.reply.Start(transcript.Reasoning)
+	case "tool_use":
+		b.Piece = d.reply.Start(transcript.Call)
+		b.ID, b.Name = f.ID, f.Name
+	default:
+		return
+	}
+	d.open[index] = b
+	b.add(f)
+}
+
+func (b *openBlock) add(f fragment) {
+	if b != nil { // nil for a kind of block that we do not know
+		b.Write(f.Text + f.Thinking + f.PartialJSON)
+		b.state.Signature += f.Signature
+	}
+}
+
+func (d *decoder) stop(index int) {
+	switch b := d.open[index]; {
+	case b == nil:
+	case b.Kind == transcript.Reasoning && b.state != state{}:
+		b.Opaque = wire.Raw(b.state)
+	case b.Kind == transcript.Call && b.Empty() && wire.Present(b.input):
+		b.Write(string(b.input))
+	}
+	delete(d.open, index)
+}
+
+func (d *decoder) finish(reason string) error {
+	switch reason {
+	case "":
+	case "max_tokens":
+		d.reply.Finish = model.Length
+	case "refusal":
+		d.reply.Finish = model.Refused
+	case "pause_turn":
+		d.reply.Finish = model.Paused
+	case "model_context_window_exceeded":
+		return &model.Error{Class: model.Overflow, Message: "the reply ran into the end of the context window"}
+	default:
+		d.reply.Finish = model.Done
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package gemini
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/model/wire"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+type chunk struct {
+	Error          json.RawMessage
+	PromptFeedback struct{ BlockReason string }
+	Candidates     []struct {
+		Content struct {
+			Parts []streamed
+		}
+		FinishReason, FinishMessage string
+	}
+	UsageMetadata struct {
+		PromptTokenCount, CachedContentTokenCount, CandidatesTokenCount, ThoughtsTokenCount int64
+	}
+}
+
+type streamed struct {
+	Text, ThoughtSignature string
+	Thought                bool
+	FunctionCall           *call
+}
+
+type decoder struct {
+	reply *wire.Builder
+	open  *wire.Piece // the last text or thought, while more may be added to it
+}
+
+func (format) Decoder(into *wire.Builder) func([]byte) error { return (&decoder{reply: into}).take }
+
+func (d *decoder) take(data []byte) error {
+	var c chunk
+	if err := wire.Unmarshal(data, &c); err != nil {
+		return err
+	}
+	if wire.Present(c.Error) {
+		return wire.Refusal(data)
+	}
+	if u := c.UsageMetadata; u.PromptTokenCount > 0 {
+		d.reply.Usage = api.Usage{
+			Input: max(0, u.PromptTokenCount-u.CachedContentTokenCount), CacheRead: u.CachedContentTokenCount,
+			Output: u.CandidatesTokenCount + u.ThoughtsTokenCount,
+		}
+	}
+	if c.PromptFeedback.BlockReason != "" {
+		d.reply.Finish = model.Refused
+	}
+	if len(c.Candidates) == 0 {
+		return nil
+	}
+	for _, p := range c.Candidates[0].Content.Parts {
+		d.add(p)
+	}
+	return d.finish(c.Candidates[0].FinishReason, c.Candidates[0].FinishMessage)
+}
+
+// add joins text to the text before it, but keeps a signed part to itself: it must go back as it came.
+func (d *decoder) add(p streamed) {
+	s := state{Signature: p.ThoughtSignature, Thought: p.Thought}
+	kind := transcript.Text
+	if p.Thought || s.Signature != "" && strings.TrimSpace(p.Text) == "" { // blank text would be dropped
+		kind = transcript.Reasoning
+	}
+	switch c := p.FunctionCall; {
+	case c != nil:
+		piece := d.reply.Start(transcript.Call)
+		piece.ID, piece.Name, s.ID = c.ID, c.Name, c.ID
+		if wire.Present(c.Args) {
+			piece.Write(string(c.Args))
+		}
+		if d.open = nil; s != (state{}) {
+			piece.Opaque = wire.Raw(s)
+		}
+	case s.Signature != "":
+		piece := d.reply.Start(kind)
+		piece.Write(p.Text)
+		piece.Opaque, d.open = wire.Raw(s), nil
+	case p.Text != "":
+		if d.open == nil || d.open.Kind != kind {
+			d.open = d.reply.Start(kind)
+		}
+		d.open.Write(p.Text)
+	}
+}
+
+func (d *decoder) finish(reason, detail string) error {
+	message := strings.TrimSpace("the reply ended with " + reason + " " + detail)
+	switch reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+	case "MAX_TOKENS":
+		d.reply.Finish = model.Length
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT":
+		d.reply.Finish = model.Refused
+	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL":
+		return errors.New(message) // another try usually goes better
+	case "MISSING_THOUGHT_SIGNATURE":
+		return &model.Error{Class: model.BadRequest, Message: "the reply ended with " + reason}
+	default: // STOP, with or without calls
+		d.reply.Finish = model.Done
+	}
+	return nil
+}

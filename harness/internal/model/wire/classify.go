@@ -1,0 +1,206 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// Refusal returns the error that an event inside a stream reports.
+func Refusal(event []byte) error {
+	if !parseFault(event).found {
+		event = Raw(map[string]string{"error": string(event)})
+	}
+	return classify(http.StatusOK, nil, event)
+}
+
+// Unmarshal decodes an event. Servers differ in the types of fields that do not
+// matter, so a field of an unexpected type is only left unset.
+func Unmarshal[T any](data []byte, event *T) error {
+	err := json.Unmarshal(data, event)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped {
+		return fmt.Errorf("the stream has a broken event: %w", err)
+	}
+	return nil
+}
+
+// Present reports whether a field has a value other than null.
+func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+
+// A fault is an error body, in whichever provider's shape it came.
+type fault struct {
+	found   bool
+	message string
+	param   string
+	code    int    // a status, where the body has one
+	signs   string // all that names the cause, in lower case
+	delay   time.Duration
+}
+
+type faultBody struct {
+	Error                 json.RawMessage
+	Message, Detail, Code json.RawMessage
+	Type, Status, Param   string
+	Metadata              struct{ Raw string } // OpenRouter's upstream
+	Details               json.RawMessage
+	NCtx                  int64 `json:"n_ctx"`
+}
+
+func parseFault(data []byte) fault {
+	if list := State[[]json.RawMessage](data); len(list) > 0 { // Gemini
+		data = list[0]
+	}
+	var body faultBody
+	if Unmarshal(data, &body) != nil {
+		return fault{}
+	}
+	if Present(body.Error) {
+		inner := body.Error
+		if body = (faultBody{}); inner[0] != '{' || Unmarshal(inner, &body) != nil {
+			body.Message = inner
+		}
+		body.Error = inner
+	}
+	f := fault{param: body.Param, code: State[int](body.Code)}
+	for _, field := range []json.RawMessage{body.Message, body.Detail, body.Error} {
+		if Present(field) && !f.found {
+			f.found, f.message = true, cmp.Or(State[string](field), string(field))
+		}
+	}
+	if raw := body.Metadata.Raw; raw != "" {
+		f.message += ": " + cmp.Or(parseFault([]byte(raw)).message, raw)
+	}
+	for _, detail := range State[[]struct{ RetryDelay string }](body.Details) {
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
+			f.delay = delay
+		}
+	}
+	f.signs = strings.ToLower(fmt.Sprint(f.message, " ", body.Type, " ", body.Status, " ", string(body.Code), " ", string(body.Details)))
+	if body.NCtx > 0 {
+		f.signs += fmt.Sprintf(" n_ctx %d", body.NCtx)
+	}
+	return f
+}
+
+func (f fault) says(signs ...string) bool {
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(f.signs, sign) })
+}
+
+// classify goes by the body first and the status second: providers give one
+// status to causes that need different actions.
+func classify(status int, header http.Header, body []byte) *model.Error {
+	f := parseFault(body)
+	if !f.found {
+		if status == http.StatusOK {
+			return &model.Error{Class: model.Access, Status: status, Message: "the answer is not an event stream: " + excerpt(string(body), 200)}
+		}
+		f.message = cmp.Or(excerpt(string(body), 200), http.StatusText(status))
+		f.signs = strings.ToLower(f.message)
+	}
+	e := &model.Error{Status: status, Message: excerpt(f.message, 1000), RetryAfter: max(0, cmp.Or(retryAfter(header), f.delay))}
+	if status == http.StatusOK && f.code >= 400 && f.code < 600 {
+		status = f.code
+	}
+	e.Class = cmp.Or(f.class(status), statusClass(status))
+	switch retry, waiting := header.Get("X-Should-Retry"), e.Class == model.Transient || e.Class == model.RateLimit; {
+	case retry == "true" && (e.Class == model.BadRequest || e.Class == model.Access):
+		e.Class = model.Transient
+	case retry == "false" && e.Class == model.RateLimit:
+		e.Class = model.Quota
+	case retry == "false" && waiting:
+		e.Class = model.BadRequest
+	}
+	if e.Class == model.Overflow {
+		e.Window = window(f.signs)
+	}
+	if f.param != "" && !strings.Contains(e.Message, f.param) {
+		e.Message += " (" + excerpt(f.param, 200) + ")"
+	}
+	return e
+}
+
+func excerpt(s string, n int) string { return text.Cut(text.Line(text.Prefix(s, 4*n)), n) }
+
+func (f fault) class(status int) model.Class {
+	switch {
+	case f.says("insufficient_quota", "exceeded_current_quota", "spend_limit", "spend limit", "specified api usage limits",
+		"specified workspace api usage limits", "credit balance is too low", "billing_error", "billing_hard_limit", "insufficient balance"),
+		f.says("perday") && f.says("resource_exhausted"):
+		return model.Quota
+	case f.says("prompt is too long", "context_length_exceeded", "exceeds the context window", "maximum context length",
+		"exceeded model token limit", "exceed max message tokens", "exceed_context_size_error", "exceeds the available context size",
+		"exceed context limit", "maximum prompt length", "reduce the length of the messages"),
+		f.says("input token count") && f.says("exceeds the maximum"):
+		return model.Overflow
+	case f.says("request_too_large", "request too large", "string_above_max_length", "payload size exceeds"):
+		return model.TooLarge
+	case f.says("api_key_invalid", "api key not valid", "invalid_api_key", "authentication_error", "permission_error",
+		"model_not_found", "location is not supported", "does not support tools", "use /v1/responses"),
+		f.says("unsupported_value", "unsupported_parameter") && !strings.ContainsAny(f.param, "[]"): // a setting, not the history
+		return model.Access
+	case f.says("rate_limit", "slow_down", "resource_exhausted"):
+		return model.RateLimit
+	case f.says("overloaded"):
+		return model.Transient
+	case f.says("invalid_encrypted_content", "image input is not supported", "support image input", "failed to parse tool call arguments"),
+		status == http.StatusOK && f.says("invalid_request_error", "invalid_prompt", "invalid_image"):
+		return model.BadRequest
+	}
+	return ""
+}
+
+func statusClass(status int) model.Class {
+	switch {
+	case status == http.StatusPaymentRequired:
+		return model.Quota
+	case status == http.StatusRequestEntityTooLarge:
+		return model.TooLarge
+	case status == http.StatusTooManyRequests:
+		return model.RateLimit
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 499, status < 300:
+		return model.Transient
+	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
+		return model.BadRequest
+	}
+	return model.Access
+}
+
+func retryAfter(header http.Header) time.Duration {
+	const most = float64(365 * 24 * time.Hour) // keeps the conversion in range
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
+		return time.Duration(min(ms*float64(time.Millisecond), most))
+	}
+	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds*float64(time.Second), most))
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// window finds the model's real window in the text of an overflow, or returns 0.
+func window(signs string) int64 {
+	return number(signs, `> (\d+)|(?:context|prompt) length is (\d+)|with (\d+) maximum context|`+
+		`tokens allowed \(?(\d+)|token limit:? (\d+)|n_ctx (\d+)|context size \((\d+)`, 0)
+}
+
+// number returns the first group of pattern that is a number in s.
+func number(s, pattern string, otherwise int64) int64 {
+	for _, group := range regexp.MustCompile(pattern).FindStringSubmatch(s) {
+		if n, err := strconv.ParseInt(group, 10, 64); err == nil {
+			return n
+		}
+	}
+	return otherwise
+}

@@ -1,0 +1,107 @@
+// Package wire is what all wire formats share: it prepares histories, tools and
+// images, sends a request, watches the stream and classifies what went wrong.
+// A Format supplies the spelling.
+package wire
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/transcript"
+)
+
+// A Format is one provider API. Its methods are pure: what they add is kept,
+// and sent again at every later step.
+type Format interface {
+	Rules() Rules
+	// Declare adds a tool's definition.
+	Declare(to *List, tool Tool)
+	// User and Assistant add one turn. They alternate, from a user turn to a
+	// user turn, and no turn is empty.
+	User(to *List, turn UserTurn)
+	// Assistant gets text, calls with legal ids, names and arguments, and, only
+	// if the turn came from this origin, reasoning and Opaque state.
+	Assistant(to *List, blocks []transcript.Block)
+	// Envelope returns all of a request but its tools and turns.
+	Envelope(step Step) Envelope
+	// Decoder returns a function that takes the data of each event of one reply.
+	Decoder(into *Builder) func(data []byte) error
+}
+
+// Rules are the limits of a Format that the shared code keeps for it.
+type Rules struct {
+	MaxTools int // 0 is no limit
+	// LegalID judges a call id; own says that this origin made it.
+	LegalID   func(id string, own bool) bool
+	PlainKeys bool // a tool's parameters are named with [a-zA-Z0-9_.-]{1,64}
+	BareAnyOf bool // a schema may not have type beside anyOf
+}
+
+// A Target is one model at one endpoint.
+type Target struct {
+	Provider, Wire, Model string
+	BaseURL               string
+	Key                   string
+	Header                http.Header // the user's own, which win over a Format's
+	// KeySource and URLSource name the variable or setting, for hints.
+	KeySource, URLSource string
+	MaxTools, MaxOutput  int           // 0 leaves it to the Format
+	Stall                time.Duration // of silence, after which a request has failed
+	// Traits may be slow the first time, so a usual request does not call it.
+	Traits func() Traits
+}
+
+// Traits are what the catalogue says of a model. Only the window is set for one that it does not know.
+type Traits struct {
+	Facts       model.Facts
+	TextOnly    bool
+	NoReasoning bool
+	Efforts     []string // that it takes, weakest first
+}
+
+// Effort returns the model's nearest level to want, or "" if none is to be sent.
+func (t Target) Effort(want string) string {
+	if want == "" {
+		return ""
+	}
+	traits := t.Traits()
+	if traits.NoReasoning {
+		return ""
+	}
+	ladder := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	for _, level := range ladder[max(0, slices.Index(ladder, want)):] {
+		if slices.Contains(traits.Efforts, level) {
+			return level
+		}
+	}
+	return want
+}
+
+// Bearer returns the header that carries the key on OpenAI's wires.
+func (t Target) Bearer() http.Header {
+	if t.Key == "" {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + t.Key}}
+}
+
+// A Step is what an Envelope depends on.
+type Step struct {
+	Session, System, Effort string
+	// UnsignedLoop says that the history ends in a run of tool calls that did
+	// not begin with this origin's signed reasoning, or that another model joined.
+	UnsignedLoop bool
+}
+
+// An Envelope is a request without its tools and turns. Those go last in the
+// body, so that each step's body begins with the one before.
+type Envelope struct {
+	Path      string // after the base URL
+	Header    http.Header
+	Fields    List   // one JSON object
+	ToolGroup string // if set, the tools go under this key of one object in "tools"
+	TurnsKey  string
+	Preamble  List // goes before the first turn
+}
