@@ -1,0 +1,216 @@
+package policy
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/harness/harness/harness/internal/dirs"
+)
+
+// maxLinks is how many symlinks one path may pass through, as on Linux.
+const maxLinks = 40
+
+// Resolve returns the file that an absolute path leads to, as the system would
+// find it. Unlike filepath.EvalSymlinks it works for a file that does not exist
+// yet, and follows a symlink to one.
+func Resolve(abs string) string {
+	at, rest := splitRoot(abs)
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks { // using a loop fails later, by itself
+			at = next
+			continue
+		}
+		links++
+		root, parts := splitRoot(target)
+		if filepath.IsAbs(target) {
+			at = root
+		}
+		rest = append(parts, rest...)
+	}
+	return at
+}
+
+func splitRoot(p string) (root string, parts []string) {
+	volume := filepath.VolumeName(p)
+	return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(p[len(volume):]), "/")
+}
+
+// fold spells a path for comparing: with slashes, and in lower case on the
+// systems whose files are found in any case.
+func fold(p string) string {
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return strings.ToLower(filepath.ToSlash(p))
+	}
+	return p
+}
+
+func inside(dir, p string) (rel string, ok bool) {
+	rel, ok = dirs.Within(fold(dir), fold(p))
+	return filepath.ToSlash(rel), ok
+}
+
+// A target is a path before and after symlinks.
+type target struct{ written, real string }
+
+func targetOf(abs string) target { return target{filepath.Clean(abs), Resolve(abs)} }
+
+// A tree is a rule's path pattern, split where its wildcards begin.
+type tree struct {
+	bases []string
+	glob  string
+	loose bool // it restricts, and so meets a path as written too
+}
+
+// tree anchors the rule's pattern. An allow rule does not follow symlinks inside
+// the project, since whoever wrote the project chose where they lead.
+func (r rule) tree(d dirs.Dirs) tree {
+	pattern, anchor := strings.TrimSuffix(r.pattern, "/"), d.Root
+	switch {
+	case r.pattern == "/":
+		anchor, pattern = "", "/**"
+	case pattern == "~" || strings.HasPrefix(pattern, "~/"):
+		anchor, pattern = d.Home, "."+pattern[1:]
+	case filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "/"):
+		anchor = ""
+	case !strings.Contains(r.pattern, "/") && pattern != "." && pattern != "..":
+		pattern = "**/" + pattern
+	}
+	base, glob := doublestar.SplitPattern(path.Clean(pattern) + "/**")
+	base = filepath.Join(anchor, filepath.FromSlash(base))
+	t := tree{bases: []string{base}, glob: fold(glob), loose: r.decision != Allow}
+	if t.loose {
+		t.bases = append(t.bases, Resolve(base))
+	} else if _, ours := inside(d.Root, base); !ours {
+		t.bases[0] = Resolve(base)
+	}
+	return t
+}
+
+func (t tree) holds(file target) bool {
+	matches := func(base, p string) bool {
+		rel, ok := inside(base, p)
+		return ok && doublestar.MatchUnvalidated(t.glob, rel)
+	}
+	return slices.ContainsFunc(t.bases, func(base string) bool {
+		return matches(base, file.real) || t.loose && matches(base, file.written)
+	})
+}
+
+func (r *Rules) meets(x rule, file target) bool {
+	return x.pattern == "" || x.tree(r.place.Dirs).holds(file)
+}
+
+func (r *Rules) judgeRead(tool, abs string) Verdict {
+	file := targetOf(abs)
+	if x, ok := r.first(func(x rule) bool { return (x.covers("read") || x.name == tool) && r.meets(x, file) }); ok {
+		return x.verdict()
+	}
+	holds := func(dir string) bool { _, ok := inside(Resolve(dir), file.real); return ok }
+	if r.inProject(file.real) || r.place.Readable != nil && slices.ContainsFunc(r.place.Readable(), holds) {
+		return Verdict{By: "default"}
+	}
+	folder := file.real
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		folder = filepath.Dir(folder)
+		if _, wide := inside(folder, Resolve(r.place.Dirs.Home)); wide {
+			folder = file.real
+		}
+	}
+	v := unlisted(r.pathRule("read", folder, folder != file.real))
+	v.Reason = r.place.Dirs.Short(file.real) + " is outside the project"
+	return v
+}
+
+// inProject leaves out the home folder's dot files, which hold the user's keys
+// and settings, even where the project is the home folder.
+func (r *Rules) inProject(real string) bool {
+	d := r.place.Dirs
+	if _, ok := inside(d.Root, real); !ok {
+		return false
+	}
+	home := Resolve(d.Home)
+	if _, wide := inside(d.Root, home); wide {
+		rel, ok := inside(home, real)
+		return !ok || rel == "." || !strings.HasPrefix(rel, ".")
+	}
+	return true
+}
+
+func (r *Rules) judgeWrite(abs string) Verdict {
+	file := targetOf(abs)
+	// Git runs what its own folder names, so a pattern for the project does not reach in there.
+	git := slices.Contains(strings.Split(fold(file.real), "/"), ".git")
+	x, ok := r.first(func(x rule) bool {
+		if x.decision == Allow {
+			return x.covers("edit") && r.meets(x, file) && (!git || x.pattern == "" || strings.Contains(x.pattern, ".git/"))
+		}
+		// An edit shows what the file held, so a file that cannot be read cannot be edited.
+		return (x.covers("edit") || x.name == "read" && x.decision == Deny) && r.meets(x, file)
+	})
+	v := x.verdict()
+	if !ok {
+		v = unlisted(r.pathRule("edit", file.real, false))
+		if _, wide := inside(r.place.Dirs.Root, Resolve(r.place.Dirs.Home)); r.inProject(file.real) && !git && !wide {
+			v = unlisted(r.pathRule("edit", r.place.Dirs.Root, true))
+		}
+	}
+	return v.And(r.judgeProtected(file))
+}
+
+// judgeProtected keeps for a person the writes that would change what the host
+// runs or allows: settings, sources, trust records and installed plugins.
+func (r *Rules) judgeProtected(file target) Verdict {
+	d := r.place.Dirs
+	for _, p := range slices.Concat(r.place.Protected, []string{d.Config, d.State, d.Data, d.Cache, d.Managed}) {
+		if !filepath.IsAbs(p) {
+			continue // a URL
+		}
+		_, written := inside(p, file.written)
+		if _, real := inside(Resolve(p), file.real); written || real {
+			return Verdict{Decision: AskPerson, By: "harness", Reason: d.Short(file.written) + " decides what harness runs or allows"}
+		}
+	}
+	return Verdict{}
+}
+
+// pathRule writes a rule that means the same in every project.
+func (r *Rules) pathRule(tool, real string, folder bool) string {
+	prefix := ""
+	if rel, ok := dirs.Within(Resolve(r.place.Dirs.Home), real); ok {
+		prefix, real = "~/", rel
+	}
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+	pattern := prefix + escape.Replace(filepath.ToSlash(real))
+	if folder {
+		pattern = path.Join(pattern, "**")
+	}
+	return tool + "(" + pattern + ")"
+}
+
+// Hidden returns a test for the files under an approved folder that a search by
+// tool must pass over, because reading them is denied or asks. Paths are real.
+func (r *Rules) Hidden(tool, folder string) func(real string) bool {
+	var trees []tree
+	start := targetOf(folder)
+	for _, x := range r.rules {
+		if x.decision != Allow && x.pattern != "" && (x.name == "read" || x.name == tool) {
+			if t := x.tree(r.place.Dirs); !t.holds(start) { // else this rule was just asked about
+				trees = append(trees, t)
+			}
+		}
+	}
+	_, wide := inside(r.place.Dirs.Root, Resolve(r.place.Dirs.Home))
+	wide = wide && r.inProject(start.real)
+	return func(real string) bool {
+		return wide && !r.inProject(real) || slices.ContainsFunc(trees, func(t tree) bool { return t.holds(target{real, real}) })
+	}
+}

@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
+)
+
+// Plugins are the policy plugins that see calls. They only tighten, and fail closed.
+type Plugins struct{ call, result []*wasm.Plugin }
+
+// NewPlugins picks them from set, which may be nil.
+func NewPlugins(set *wasm.Set) Plugins {
+	if set == nil {
+		return Plugins{}
+	}
+	return Plugins{set.With("policy.call"), set.With("policy.result")}
+}
+
+// Call returns the plugins' strictest verdict. One that fails denies the call,
+// and is named in the problem.
+func (p Plugins) Call(ctx context.Context, req sdk.CallRequest) (Verdict, *api.Problem) {
+	var v Verdict
+	for _, plugin := range p.call {
+		by := "plugin " + plugin.Name
+		answer, err := plugin.PolicyCall(ctx, req)
+		switch {
+		case err != nil:
+			problem := failed(plugin, "calls are denied", err)
+			return Verdict{Decision: Deny, By: by, Reason: fmt.Sprintf("the policy plugin %s, which failed: %v", plugin.Name, err)}, &problem
+		case answer.Decision == sdk.Ask:
+			v = v.And(Verdict{Decision: AskPerson, By: by, Reason: says(plugin, answer.Reason)})
+		case answer.Decision != sdk.Allow:
+			return Verdict{Decision: Deny, By: by, Reason: says(plugin, answer.Reason)}, nil
+		}
+	}
+	return v, nil
+}
+
+// Result passes a call's result through each plugin in turn, and reports whether
+// one replaced it. If one fails the result is withheld.
+func (p Plugins) Result(ctx context.Context, req sdk.CallRequest, r api.Result) (_ api.Result, replaced bool, _ *api.Problem) {
+	for _, plugin := range p.result {
+		answer, err := plugin.PolicyResult(ctx, sdk.ResultRequest{CallRequest: req, Result: toGuest(r)})
+		if err != nil {
+			problem := failed(plugin, "results are withheld", err)
+			// The cause is left out, since a guest's last words may quote the result.
+			return api.ErrorResult("The call ran, but its result is withheld: the policy plugin " + plugin.Name +
+				" failed to check it. Do not repeat the call."), true, &problem
+		}
+		if answer.Result != nil {
+			r, replaced = fromGuest(*answer.Result), true
+		}
+	}
+	return r, replaced, nil
+}
+
+func says(plugin *wasm.Plugin, reason string) string {
+	if reason == "" {
+		return "the policy plugin " + plugin.Name
+	}
+	return "the policy plugin " + plugin.Name + ": " + text.Cut(text.Line(reason), 1000)
+}
+
+func failed(plugin *wasm.Plugin, effect string, err error) api.Problem {
+	hint := "check it with `harness plugin list`, or take it out with `harness plugin remove " + plugin.Name + "`"
+	if plugin.Managed || plugin.FirstParty {
+		hint = "check it with `harness plugin list`, and its settings under plugins." + plugin.Name + ".config"
+	}
+	return api.Problem{Level: api.LevelError, Code: "plugin_failed", Subject: plugin.Name,
+		Message: fmt.Sprintf("the policy plugin %s failed, so %s: %v", plugin.Name, effect, err), Hint: hint}
+}
+
+func toGuest(r api.Result) sdk.Result {
+	out := sdk.Result{Content: make([]sdk.Content, len(r.Content)), Structured: r.Structured, IsError: r.IsError, Meta: r.Meta}
+	for i, c := range r.Content {
+		out.Content[i] = sdk.Content{Type: c.Type, Text: c.Text, Data: c.Data, MIMEType: c.MIMEType, URI: c.URI, Name: c.Name,
+			Resource: (*sdk.Resource)(c.Resource)}
+	}
+	return out
+}
+
+func fromGuest(r sdk.Result) api.Result {
+	out := api.Result{Content: make([]api.Content, len(r.Content)), Structured: r.Structured, IsError: r.IsError, Meta: r.Meta}
+	for i, c := range r.Content {
+		out.Content[i] = api.Content{Type: c.Type, Text: c.Text, Data: c.Data, MIMEType: c.MIMEType, URI: c.URI, Name: c.Name,
+			Resource: (*api.Resource)(c.Resource)}
+	}
+	return out
+}

@@ -1,0 +1,171 @@
+// Package shell lists what a line of Bash would run and which files it would
+// redirect, without running any of it.
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxDepth bounds how far `bash -c` and `eval` are followed into each other.
+const maxDepth = 4
+
+// A Line is the parts of one command line, in any branch or substitution.
+type Line struct {
+	Commands  []Command
+	Redirects []Redirect
+}
+
+// A Command is a simple command, or another construct that can change what
+// later commands do, such as an assignment or arithmetic.
+type Command struct {
+	Source  string // as written
+	Assigns []string
+	Words   []Word // empty for a construct
+	// Indirect says that another command of the line runs it, as sudo or `bash -c` do.
+	Indirect bool
+}
+
+// A Redirect reads or writes a file.
+type Redirect struct {
+	Target Word
+	Write  bool
+}
+
+// Parse takes a line apart.
+func Parse(source string) (Line, error) {
+	var l Line
+	err := l.add(source, 0)
+	return l, err
+}
+
+func (l *Line) add(source string, depth int) error {
+	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+	if err != nil {
+		return err
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.CallExpr:
+			c := Command{Source: slice(source, n), Indirect: depth > 0}
+			for _, a := range n.Assigns {
+				c.Assigns = append(c.Assigns, slice(source, a))
+			}
+			for _, w := range n.Args {
+				c.Words = append(c.Words, word(source, w))
+			}
+			l.Commands = append(l.Commands, c)
+			l.unwrap(c.Words, depth)
+		case *syntax.Redirect:
+			if r, ok := redirect(source, n); ok {
+				l.Redirects = append(l.Redirects, r)
+			}
+		default:
+			if hasEffect(node) {
+				l.Commands = append(l.Commands, Command{Source: slice(source, node), Indirect: depth > 0})
+			}
+		}
+		return true
+	})
+	return nil
+}
+
+// hasEffect reports whether a construct can set a variable that programs read,
+// redefine a command, or evaluate text as code. Arithmetic can do the last
+// through an array's subscript.
+func hasEffect(node syntax.Node) bool {
+	switch n := node.(type) {
+	case *syntax.DeclClause, *syntax.LetClause, *syntax.FuncDecl, *syntax.CoprocClause,
+		*syntax.ArithmCmd, *syntax.ArithmExp, *syntax.CStyleLoop, *syntax.TestClause:
+		return true
+	case *syntax.WordIter:
+		return n.Name.Value != strings.ToLower(n.Name.Value) // as in `for PATH in`
+	case *syntax.ParamExp:
+		evaluates := []syntax.ParExpOperator{syntax.AssignUnset, syntax.AssignUnsetOrNull, syntax.OtherParamOps}
+		return n.Excl || n.Index != nil || n.Slice != nil || n.Exp != nil && slices.Contains(evaluates, n.Exp.Op)
+	}
+	return false
+}
+
+func redirect(source string, n *syntax.Redirect) (Redirect, bool) {
+	target := word(source, n.Word)
+	switch n.Op {
+	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
+		return Redirect{}, false
+	case syntax.DplIn, syntax.DplOut: // >&FILE writes a file unless FILE is a descriptor
+		if target.Fixed && strings.Trim(target.Text, "0123456789-") == "" {
+			return Redirect{}, false
+		}
+	}
+	if target.Fixed && slices.Contains([]string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}, target.Text) {
+		return Redirect{}, false
+	}
+	return Redirect{Target: target, Write: n.Op != syntax.RdrIn && n.Op != syntax.DplIn}, true
+}
+
+// Program returns the name of what the command runs, without its folder. It is
+// empty for a construct, and where only running the line would tell.
+func (c Command) Program() string { return program(c.Words) }
+
+func program(words []Word) string {
+	if len(words) == 0 || !words[0].Fixed {
+		return ""
+	}
+	return path.Base(words[0].Text)
+}
+
+// RunsOthers reports whether the command's arguments are themselves a command.
+func (c Command) RunsOthers() bool { return isWrapper(c.Program()) || isShell(c.Program()) }
+
+func isWrapper(name string) bool {
+	return slices.Contains([]string{"builtin", "command", "doas", "env", "exec", "find", "nice", "nohup", "setsid",
+		"stdbuf", "sudo", "time", "timeout", "watch", "xargs"}, name)
+}
+
+func isShell(name string) bool {
+	return slices.Contains([]string{"bash", "dash", "eval", "ksh", "sh", "zsh"}, name)
+}
+
+// unwrap adds the commands that a wrapper or a shell is given. A wrapper's own
+// options are not understood, so each of its words is taken as a possible start.
+func (l *Line) unwrap(words []Word, depth int) {
+	if !isWrapper(program(words)) {
+		l.script(words, depth)
+		return
+	}
+	for i := 1; i < len(words); i++ {
+		if words[i].Fixed && !strings.HasPrefix(words[i].Text, "-") || i == 1 {
+			l.Commands = append(l.Commands, Command{Source: words[i].Text, Words: words[i:], Indirect: true})
+			l.script(words[i:], depth)
+		}
+	}
+}
+
+// script adds the commands of `eval WORDS` or `bash -c WORD`.
+func (l *Line) script(words []Word, depth int) {
+	if !isShell(program(words)) {
+		return
+	}
+	body := words[1:]
+	if program(words) != "eval" {
+		flag := slices.IndexFunc(body, func(w Word) bool {
+			return strings.HasPrefix(w.Text, "-") && !strings.HasPrefix(w.Text, "--") && strings.Contains(w.Text, "c")
+		})
+		if flag < 0 || flag == len(body)-1 {
+			return
+		}
+		body = body[flag+1 : flag+2]
+	}
+	source, fixed := Join(body)
+	if !fixed || depth == maxDepth || l.add(source, depth+1) != nil {
+		l.Commands = append(l.Commands, Command{Source: source, Words: []Word{{Text: source}}, Indirect: true})
+	}
+}
+
+func slice(source string, n syntax.Node) string {
+	end := min(int(n.End().Offset()), len(source))
+	return source[min(int(n.Pos().Offset()), end):end]
+}

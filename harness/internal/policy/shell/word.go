@@ -1,0 +1,94 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Word is one argument.
+type Word struct {
+	// Text is its value if it is Fixed, else the word as written.
+	Text string
+	// Fixed says that no variable, substitution, brace or wildcard can change it.
+	Fixed bool
+	// Home says that Text starts with a ~ that stands for the home folder.
+	Home bool
+}
+
+// Join returns the words with spaces between them, and whether all are fixed.
+func Join(words []Word) (text string, fixed bool) {
+	parts, fixed := make([]string, len(words)), true
+	for i, w := range words {
+		parts[i], fixed = w.Text, fixed && w.Fixed
+	}
+	return strings.Join(parts, " "), fixed
+}
+
+// String returns the command in a standard spelling: single spaces, and quotes
+// only around words that hold a space. So one word cannot pass for two.
+func (c Command) String() string {
+	if len(c.Words) == 0 {
+		return c.Source
+	}
+	parts := append([]string(nil), c.Assigns...)
+	for _, w := range c.Words {
+		if w.Fixed && (w.Text == "" || strings.ContainsAny(w.Text, " \t\n")) {
+			w.Text = "'" + strings.ReplaceAll(w.Text, "'", `'\''`) + "'"
+		}
+		parts = append(parts, w.Text)
+	}
+	return strings.Join(parts, " ")
+}
+
+func word(source string, w *syntax.Word) Word {
+	written := slice(source, w)
+	value, bare, ok := unquote(w.Parts, false)
+	home := written == "~" || strings.HasPrefix(written, "~/")
+	if !ok || expands(bare) || strings.HasPrefix(written, "~") && !home {
+		return Word{Text: written}
+	}
+	return Word{Text: value, Fixed: true, Home: home}
+}
+
+// expands reports whether a word's unquoted characters hold a wildcard or a
+// brace list. A lone [ is the test command, and {} is find's placeholder.
+func expands(bare string) bool {
+	_, bracket, _ := strings.Cut(bare, "[")
+	_, brace, _ := strings.Cut(bare, "{")
+	return strings.ContainsAny(bare, "*?") || strings.Contains(bracket, "]") ||
+		strings.Contains(brace, ",") || strings.Contains(brace, "..")
+}
+
+// unquote returns the value of parts that hold no expansion, and those of its
+// characters that were not quoted.
+func unquote(parts []syntax.WordPart, quoted bool) (value, bare string, ok bool) {
+	var all, open strings.Builder
+	for _, part := range parts {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			for i := 0; i < len(p.Value); i++ {
+				if p.Value[i] == '\\' && i+1 < len(p.Value) && (!quoted || strings.IndexByte("$`\"\\", p.Value[i+1]) >= 0) {
+					i++
+				} else {
+					open.WriteByte(p.Value[i])
+				}
+				all.WriteByte(p.Value[i])
+			}
+		case *syntax.SglQuoted:
+			if p.Dollar && strings.Contains(p.Value, `\`) {
+				return "", "", false
+			}
+			all.WriteString(p.Value)
+		case *syntax.DblQuoted:
+			inner, _, ok := unquote(p.Parts, true)
+			if !ok {
+				return "", "", false
+			}
+			all.WriteString(inner)
+		default:
+			return "", "", false
+		}
+	}
+	return all.String(), open.String(), true
+}
