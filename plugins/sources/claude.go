@@ -38,7 +38,7 @@ func claudeCode() tool {
 	t := tool{
 		name:     "claude-code",
 		dialect:  entry.Dialect{Syntax: entry.Braces, TimeoutUnit: milliseconds, MinTimeoutMS: 1000},
-		files:    []file{project("./**/.mcp.json")},
+		files:    []file{project(".../.mcp.json")},
 		declares: append([]place{c.state, c.exclusive, c.installed}, c.mistakes...),
 		// A plugin that is being developed is installed where its author keeps it.
 		consults: []place{home.join("plugins/**/*.json"), {"~/**/.mcp.json", "~/**/.claude-plugin/plugin.json", "./**/.claude-plugin/plugin.json"}},

@@ -7,7 +7,7 @@ func codex() tool {
 		name:    "codex",
 		dialect: entry.Dialect{Syntax: entry.Literal, AllowKey: "enabled_tools"},
 		files: []file{
-			project("./**/.codex/config.toml"),
+			project(".../.codex/config.toml"),
 			user("${CODEX_HOME}/config.toml", "~/.codex/config.toml"),
 			user("windows:", "/etc/codex/config.toml"), // the administrator's, but Codex's weakest
 		},

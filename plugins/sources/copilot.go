@@ -16,7 +16,7 @@ func copilot() tool {
 	return tool{
 		name:     "copilot",
 		dialect:  entry.Dialect{Syntax: entry.BareInEnv, TimeoutUnit: milliseconds, AllowKey: "tools"},
-		files:    []file{project("./**/.mcp.json"), project("./**/.github/mcp.json"), user(home.join("mcp-config.json")...)},
+		files:    []file{project(".../.mcp.json"), project(".../.github/mcp.json"), user(home.join("mcp-config.json")...)},
 		declares: []place{home.join("installed-plugins/**/*.json")},
 		consults: []place{home.join("settings.json"), home.join("config.json")},
 		resolve: func(r *reader) {

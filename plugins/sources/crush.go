@@ -10,13 +10,13 @@ import (
 func crush() tool {
 	config := place{"${CRUSH_GLOBAL_CONFIG}", "${config_dir}/crush"}
 	state := place{"${CRUSH_GLOBAL_DATA}", "${XDG_DATA_HOME}/crush", "windows:${LOCALAPPDATA}/crush", "~/.local/share/crush"}
-	scripts := []place{{"./**/.crushrc"}, {"./**/crushrc"}, config.join("crushrc")}
+	scripts := []place{{".../.crushrc"}, {".../crushrc"}, config.join("crushrc")}
 	return tool{
 		name:    "crush",
 		dialect: entry.Dialect{Syntax: entry.Shell, TimeoutUnit: seconds, Bounds: entry.Startup},
 		files: []file{
-			project("./**/.crush.json"),
-			project("./**/crush.json"),
+			project(".../.crush.json"),
+			project(".../crush.json"),
 			user(state.join("crush.json")...),
 			user(config.join("crush.json")...),
 			user("windows:", "/etc/crush/crush.json"), // the administrator's, but Crush's weakest

@@ -20,8 +20,8 @@ func opencode() tool {
 		dialect: entry.Dialect{Syntax: entry.Opencode, TimeoutUnit: milliseconds, Bounds: entry.StartupAndCalls},
 		files: slices.Concat(
 			in(scopeManaged, "windows:${ProgramData}/opencode", "darwin:/Library/Application Support/opencode", "/etc/opencode"),
-			in(scopeProject, "./**/.opencode"),
-			in(scopeProject, "./**"),
+			in(scopeProject, ".../.opencode"),
+			in(scopeProject, "..."),
 			in(scopeUser, "${OPENCODE_CONFIG_DIR}"),
 			[]file{user("${OPENCODE_CONFIG}")},
 			in(scopeUser, "${config_dir}/opencode"),

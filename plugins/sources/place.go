@@ -13,7 +13,7 @@ import (
 // with a variable that is not set, or with another OS, as in "windows:". One with
 // nothing after its OS means that there is no such file.
 //
-// "./**/" stands for the working folder and each one above it in the project,
+// ".../" stands for the working folder and each one above it in the project,
 // and an element "*" for each folder there.
 type place []string
 
@@ -58,7 +58,7 @@ func (r *reader) follow(way string) (paths []string, applies bool) {
 	if otherOS := os != "" && os != r.OS; otherOS || pattern == "" {
 		return nil, !otherOS
 	}
-	if name, ok := strings.CutPrefix(pattern, "./**/"); ok {
+	if name, ok := strings.CutPrefix(pattern, ".../"); ok {
 		for _, dir := range r.upwards() {
 			paths = append(paths, path.Join(dir, name))
 		}
