@@ -53,7 +53,11 @@ func allKeys() key {
 				{name: "baseUrl", doc: "Where requests go."},
 				{name: "keyVar", doc: "The variable that holds the API key."},
 				{name: "headers", kind: kindMap, each: &key{}, doc: "Sent with every request. Values may hold ${V}."},
-				{name: "window", kind: kindCount, doc: "The context window in tokens, for models that the catalogue lacks."},
+				{name: "window", kind: kindCount, doc: "The context window of its models in tokens, in place of the catalogue's."},
+				{name: "dialect", doc: "For openai-chat: the preset whose rules the endpoint follows."},
+				{name: "maxTools", kind: kindCount, doc: "The most tools in a request, in place of the wire's limit."},
+				{name: "maxOutput", kind: kindCount, doc: "The most tokens in a reply."},
+				{name: "stallTimeout", kind: kindDuration, doc: "The silence after which a request has failed."},
 			}}},
 		{name: "limits", kind: kindObject, doc: "Limits that end a turn. 0 is no limit.", keys: []key{
 			{name: "maxSteps", kind: kindCount, doc: "The most model requests in a turn."},

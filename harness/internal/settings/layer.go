@@ -19,10 +19,10 @@ type Layer struct {
 	Scope       api.Scope
 	Overrides   map[string]Override
 	Permissions Permissions
+	Sources     Sources
 	Problems    []api.Problem // warnings about keys that were left out
 
 	values  map[string]any // all but mcpServers, which the projection reads itself
-	sources Sources
 	managed Managed
 }
 
@@ -53,7 +53,7 @@ func newLayer(source string, scope api.Scope, values map[string]any) (Layer, err
 	delete(values, "mcpServers")
 	delete(values, "$schema")
 	err := errors.Join(convert(values["overrides"], &l.Overrides), convert(values["permissions"], &l.Permissions),
-		convert(values["sources"], &l.sources), convert(values["managed"], &l.managed))
+		convert(values["sources"], &l.Sources), convert(values["managed"], &l.managed))
 	l.Permissions.Source, l.Permissions.Scope, l.Problems = source, scope, c.problems
 	return l, err
 }

@@ -94,8 +94,8 @@ func (m *merger) add(l Layer) error {
 	if p := l.Permissions; len(p.Allow)+len(p.Ask)+len(p.Deny) > 0 {
 		s.Permissions = append(s.Permissions, p)
 	}
-	s.Sources.Disable = append(s.Sources.Disable, l.sources.Disable...)
-	s.Sources.Off = append(s.Sources.Off, l.sources.Off...)
+	s.Sources.Disable = append(s.Sources.Disable, l.Sources.Disable...)
+	s.Sources.Off = append(s.Sources.Off, l.Sources.Off...)
 	s.Managed = s.Managed.tighten(l.managed)
 	if len(values) == 0 {
 		return nil

@@ -1,0 +1,260 @@
+package projection
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/document"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/sdk"
+)
+
+// maxNesting bounds defaults within defaults, as in ${A:-${B:-c}}.
+const maxNesting = 8
+
+// An expander fills in variables and files. It reads each file once, so that
+// what was trusted is what is used. It runs nothing.
+type expander struct {
+	dirs  dirs.Dirs
+	files map[string]content
+}
+
+type content struct {
+	text string
+	err  error
+}
+
+func newExpander(d dirs.Dirs) *expander { return &expander{d, map[string]content{}} }
+
+// missing is a value that an entry needs and cannot have.
+type missing struct{ why, hint string }
+
+// An expansion is the work on one entry.
+type expansion struct {
+	*expander
+	dir      string // of its source
+	secrets  []string
+	missing  []missing
+	read     []string // the files that it takes values from
+	fromFile []string // the names in its env_file
+}
+
+// expand fills in the Launch and Secrets of s from its entry. What is missing
+// stays as it was written.
+func (x *expander) expand(s *api.Server, from sdk.Server) *expansion {
+	e := &expansion{expander: x, dir: x.dirs.Root}
+	if filepath.IsAbs(from.Source) {
+		e.dir = filepath.Dir(from.Source)
+	}
+	s.Command, s.URL = e.text(from.Command), e.text(from.URL)
+	s.Args = make([]string, len(from.Args))
+	for i, arg := range from.Args {
+		s.Args[i] = e.text(arg)
+	}
+	if s.Cwd = e.text(from.Cwd); s.Cwd != "" {
+		s.Cwd = x.path(s.Cwd, x.dirs.Root)
+	}
+	s.Env, s.Headers = e.env(from), e.into(nil, from.Headers)
+	s.OAuth.ClientID, s.OAuth.ClientSecret = e.text(from.OAuth.ClientID), e.text(from.OAuth.ClientSecret)
+	s.Secrets = e.secrets
+	return e
+}
+
+// env joins pass_env, env_file and env, of which the later wins.
+func (e *expansion) env(from sdk.Server) map[string]string {
+	if len(from.PassEnv) == 0 && from.EnvFile == "" {
+		return e.into(nil, from.Env)
+	}
+	env := map[string]string{}
+	for _, name := range from.PassEnv {
+		if value, set := e.dirs.Env.Lookup(name); set {
+			env[name] = e.note(name, value)
+		}
+	}
+	if from.EnvFile != "" {
+		lines, _ := e.file(e.path(e.text(from.EnvFile), e.dirs.Root))
+		values := parseEnv(lines)
+		e.fromFile = slices.Sorted(maps.Keys(values))
+		for _, name := range e.fromFile {
+			env[name] = e.note(name, values[name])
+		}
+	}
+	return e.into(env, from.Env)
+}
+
+func (e *expansion) into(values, from map[string]string) map[string]string {
+	if values == nil && len(from) > 0 {
+		values = make(map[string]string, len(from))
+	}
+	for _, name := range slices.Sorted(maps.Keys(from)) {
+		values[name] = e.text(from[name])
+	}
+	return values
+}
+
+func (e *expansion) text(s string) string { return e.nested(s, 0) }
+
+func (e *expansion) nested(s string, depth int) string {
+	if !strings.Contains(s, "$") {
+		return s
+	}
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(s, "$")
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		if !strings.HasPrefix(after, "{") {
+			out.WriteByte('$')
+			s = strings.TrimPrefix(after, "$")
+			continue
+		}
+		end := closingBrace(after)
+		if end < 0 {
+			return out.String() + "$" + after
+		}
+		value, ok := e.value(after[1:end], depth)
+		if !ok {
+			value = "$" + after[:end+1]
+		}
+		out.WriteString(value)
+		s = after[end+1:]
+	}
+}
+
+// closingBrace returns the index of the brace that matches the one at s[0], or -1.
+func closingBrace(s string) int {
+	open := 0
+	for i := range len(s) {
+		switch s[i] {
+		case '{':
+			open++
+		case '}':
+			if open--; open == 0 {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// value returns what the text between ${ and } stands for.
+func (e *expansion) value(inner string, depth int) (string, bool) {
+	if depth == maxNesting {
+		return e.lack(fmt.Sprintf("variables are nested more than %d deep", maxNesting), "Correct its entry")
+	}
+	name, fallback, hasFallback := strings.Cut(inner, ":-")
+	if path, ok := strings.CutPrefix(inner, "file:"); ok && name != "file" {
+		contents, ok := e.file(e.path(e.nested(path, depth+1), e.dir))
+		contents = strings.TrimSpace(contents)
+		e.secrets = append(e.secrets, contents)
+		return contents, ok
+	}
+	if name == "" || strings.ContainsAny(name, ":${} ") {
+		return e.lack(fmt.Sprintf("${%s} has no value here", text.Cut(inner, 60)), "Write the value, or ${VARIABLE}, in its place")
+	}
+	value, set := e.dirs.Env.Lookup(name)
+	switch {
+	case hasFallback && value == "":
+		return e.nested(fallback, depth+1), true
+	case !set:
+		return e.lack(fmt.Sprintf("the variable %s is not set", name), "Set "+name)
+	}
+	return e.note(name, value), true
+}
+
+func (e *expansion) lack(why, hint string) (string, bool) {
+	e.missing = append(e.missing, missing{why, hint})
+	return "", false
+}
+
+// note marks a variable's value as a secret, if its name or its looks say so.
+func (e *expansion) note(name, value string) string {
+	if name != "PWD" && (secret.Named(name) || looksRandom(value)) {
+		e.secrets = append(e.secrets, value)
+	}
+	return value
+}
+
+// looksRandom reports whether a value is long, mixes letters and digits, and is
+// no path, address or phrase.
+func looksRandom(value string) bool {
+	return len(value) >= 12 && strings.ContainsAny(value, "0123456789") && strings.ContainsFunc(value, unicode.IsLetter) &&
+		!strings.ContainsAny(value, " \t") && !strings.Contains(value, "://") && !filepath.IsAbs(value)
+}
+
+func (e *expansion) file(path string) (string, bool) {
+	c, ok := e.files[path]
+	if !ok {
+		data, err := document.ReadFile(path)
+		c = content{strings.TrimPrefix(string(data), "\ufeff"), err}
+		e.files[path] = c
+	}
+	e.read = append(e.read, path)
+	switch {
+	case errors.Is(c.err, fs.ErrNotExist):
+		return e.lack(fmt.Sprintf("the file %s does not exist", e.dirs.Short(path)), "Create the file")
+	case c.err != nil:
+		return e.lack(fmt.Sprintf("the file %s cannot be read: %v", e.dirs.Short(path), c.err), "Mend the file")
+	}
+	return c.text, true
+}
+
+// path makes a path absolute, from ~ or from dir.
+func (x *expander) path(path, dir string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return filepath.Join(x.dirs.Home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// parseEnv reads NAME=VALUE lines, with comments, quotes and export as dotenv
+// files have them. Values are not expanded.
+func parseEnv(rest string) map[string]string {
+	env := map[string]string{}
+	for rest = strings.ReplaceAll(rest, "\r\n", "\n"); rest != ""; {
+		line, below, _ := strings.Cut(rest, "\n")
+		name, value, ok := strings.Cut(line, "=")
+		name = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(name), "export "))
+		if ok && name != "" && !strings.HasPrefix(name, "#") {
+			// A quoted value may run over several lines.
+			if quoted, after, ok := cutQuoted(strings.TrimLeft(rest[len(line)-len(value):], " \t")); ok {
+				env[name] = quoted
+				_, below, _ = strings.Cut(after, "\n")
+			} else {
+				value, _, _ = strings.Cut(value, " #")
+				env[name] = strings.TrimSpace(value)
+			}
+		}
+		rest = below
+	}
+	return env
+}
+
+func cutQuoted(s string) (value, after string, ok bool) {
+	if body, single := strings.CutPrefix(s, "'"); single {
+		return strings.Cut(body, "'")
+	}
+	for i := 1; strings.HasPrefix(s, `"`) && i < len(s); i++ {
+		switch s[i] {
+		case '\\':
+			i++
+		case '"':
+			return strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`).Replace(s[1:i]), s[i+1:], true
+		}
+	}
+	return "", "", false
+}

@@ -1,0 +1,144 @@
+package projection
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/store"
+)
+
+// memory is what is kept about a project between runs. Its maps are replaced,
+// never changed.
+type memory struct {
+	Root    string          `json:"root,omitempty"`
+	Plugins map[string]pair `json:"plugins,omitempty"`
+	// Project is the last good version of the project's own file.
+	Project json.RawMessage `json:"project,omitempty"`
+	// Own has the source of each name in the user's and the managed settings.
+	Own map[string]string `json:"own,omitempty"`
+}
+
+func memoryFile(d dirs.Dirs) store.File[memory] {
+	return store.File[memory]{Path: filepath.Join(d.State, "answers", d.Project()+".json"), Version: 1}
+}
+
+func (r *round) loadMemory() {
+	r.memory, r.keepMemory = r.Projection.memory, r.opts.NoSources
+	if r.opts.NoSources || r.unsaved {
+		return
+	}
+	file := memoryFile(r.opts.Dirs)
+	stored, err := file.Load()
+	if err == nil {
+		r.memory = stored
+		return
+	}
+	r.keepMemory, r.damaged = !errors.Is(err, store.ErrDamaged), true
+	r.report(api.LevelWarning, "state_unreadable", file.Path, "the last good answers cannot be read, so a source that fails now has no servers to fall back on: "+err.Error(),
+		"They are kept afresh from now on. If this comes again, delete the file.")
+}
+
+// recall returns the memory that follows from an older one and this round.
+func (r *round) recall(old memory) memory {
+	now := memory{Root: r.opts.Dirs.Root, Plugins: map[string]pair{}, Own: map[string]string{}}
+	for _, a := range r.answers {
+		if next := old.Plugins[a.name].next(a, r); next.User.Basis != "" || next.Project.Basis != "" {
+			now.Plugins[a.name] = next
+		}
+	}
+	for _, f := range r.own {
+		if f.scope == api.ScopeProject {
+			now.Project = f.doc
+		}
+		// Files that flags name are this process's affair.
+		if f.scope == api.ScopeProject || f.scope == api.ScopeUser || f.path == r.opts.Dirs.Managed {
+			for _, s := range f.servers {
+				now.Own[s.Name] = f.path
+			}
+		}
+	}
+	return now
+}
+
+func (m memory) equal(o memory) bool {
+	same := func(a, b answer) bool { return a.Basis == b.Basis && len(a.Entries) == len(b.Entries) }
+	return maps.Equal(m.Own, o.Own) && sameJSON(m.Project, o.Project) &&
+		maps.EqualFunc(m.Plugins, o.Plugins, func(a, b pair) bool { return same(a.User, b.User) && same(a.Project, b.Project) })
+}
+
+// sameJSON allows for the spacing and escapes that storing a document changes.
+func sameJSON(a, b json.RawMessage) bool {
+	return bytes.Equal(a, b) || fingerprint(a) == fingerprint(b)
+}
+
+// save returns this round's memory, and stores it if it is new.
+func (p *Projection) save(ctx context.Context, r *round) memory {
+	now := r.recall(r.memory)
+	if !r.keepMemory && (r.damaged || p.unsaved || !now.equal(r.memory)) {
+		file := memoryFile(p.opts.Dirs)
+		err := store.Locked(ctx, file.Path+".lock", func() error {
+			// Another process may have been here since, and have given the notices.
+			if stored, err := file.Load(); err == nil && !p.unsaved && !stored.equal(r.memory) {
+				r.memory, now = stored, r.recall(stored)
+			}
+			return file.Save(now)
+		})
+		if p.unsaved = err != nil; p.unsaved {
+			r.report(api.LevelWarning, "state_unwritable", file.Path, "the last good answers cannot be stored, so a later run will not have them: "+err.Error(),
+				"Make the folder writable, or point XDG_STATE_HOME at one that is.")
+		}
+	}
+	p.memory = now
+	return now
+}
+
+// names returns a source for each name that is remembered.
+func (m memory) names() map[string]string {
+	names := map[string]string{}
+	for _, plugin := range slices.Sorted(maps.Keys(m.Plugins)) {
+		for _, k := range slices.Concat(m.Plugins[plugin].User.Entries, m.Plugins[plugin].Project.Entries) {
+			if _, ok := names[k.Name]; !ok && !k.Switch {
+				names[k.Name] = k.Source
+			}
+		}
+	}
+	maps.Copy(names, m.Own)
+	return names
+}
+
+// Accept lets go of the servers that a resolver left out without cause, and
+// returns their names. It goes by the last projection of any process.
+func (p *Projection) Accept(ctx context.Context) ([]string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var names []string
+	accept := func(entries []kept) []kept {
+		return slices.DeleteFunc(entries, func(k kept) bool {
+			if k.Vanished {
+				names = append(names, k.Name)
+			}
+			return k.Vanished
+		})
+	}
+	err := memoryFile(p.opts.Dirs).Update(ctx, func(m *memory) error {
+		for name, answers := range m.Plugins {
+			answers.User.Entries, answers.Project.Entries = accept(answers.User.Entries), accept(answers.Project.Entries)
+			m.Plugins[name] = answers
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("accept the present answers: %w", err)
+	}
+	p.dirty.Store(true)
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

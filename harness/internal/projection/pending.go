@@ -1,0 +1,191 @@
+package projection
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/secret"
+)
+
+// Pending is one thing that the project asks for, and has not been trusted with.
+// Its texts are the project's own: pass them through text.Line.
+type Pending struct {
+	Kind    string `json:"kind"` // server, switch (of one of the user's servers), setting or rule
+	Name    string `json:"name"`
+	Source  string `json:"source"`
+	Changed bool   `json:"changed"` // it was trusted in another form
+	// Details say exactly what it would do, a fact to a line, with variables as
+	// they are written. Revealed is the same with no secret hidden.
+	Details  []string `json:"details"`
+	Revealed []string `json:"-"`
+
+	key, hash string
+}
+
+// say adds a line of details. Each word is masked on its own, so that no part
+// of an entry can have another part hidden.
+func (p *Pending) say(label string, words ...string) {
+	masked := make([]string, len(words))
+	for i, word := range words {
+		args := []string{word}
+		if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.ContainsAny(words[i-1], "=: ") {
+			args = words[i-1 : i+1] // a flag, which may name it as a secret
+		}
+		masked[i] = word
+		for _, found := range secret.Of(api.Server{Launch: api.Launch{Args: args}}) {
+			if plainToken(found) && strings.Count(word, found) == 1 {
+				masked[i] = strings.ReplaceAll(masked[i], found, secret.Hidden)
+			}
+		}
+	}
+	p.Details, p.Revealed = append(p.Details, label+" "+Quote(masked)), append(p.Revealed, label+" "+Quote(words))
+}
+
+// plainToken reports whether a value can be hidden without hiding code.
+func plainToken(value string) bool {
+	return !strings.ContainsFunc(value, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.~+/=-", r)
+	})
+}
+
+// Quote joins words for a person to read, so that it is plain where each ends.
+func Quote(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r == ' ' || r == '"' || !unicode.IsPrint(r) }) {
+			quoted[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// pendingServer describes an entry. FromFile names the variables in its env_file.
+func (r *round) pendingServer(d *declared, changes bool, fromFile []string) Pending {
+	p := Pending{Kind: "server", Name: d.Name, Source: d.Source}
+	if changes {
+		p.Source = cmp.Or(nativePath(d.DisabledBy), r.opts.Dirs.Root)
+	}
+	if d.onlySwitch {
+		p.Kind = "switch"
+		if d.Disabled {
+			p.say("switches off your server from", r.short(d.Source))
+		} else {
+			p.say("switches on your server from", r.short(d.Source))
+		}
+		return p
+	}
+	one := func(label, value string) {
+		if value != "" {
+			p.say(label, value)
+		}
+	}
+	many := func(label string, values []string) {
+		if len(values) > 0 {
+			p.say(label, values...)
+		}
+	}
+	if changes {
+		one("changes your server from", r.short(d.Source))
+	}
+	if d.Command != "" {
+		many("runs", slices.Concat([]string{d.Command}, d.Args))
+	}
+	one("in", d.Cwd)
+	one("connects to", d.URL)
+	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
+		one("sets", name+"="+d.Env[name])
+	}
+	one("sets the variables in", d.EnvFile)
+	many("which are", fromFile)
+	many("is given your", d.PassEnv)
+	for _, name := range slices.Sorted(maps.Keys(d.Headers)) {
+		one("sends", name+": "+d.Headers[name])
+	}
+	one("signs in as", d.OAuth.ClientID)
+	if d.OAuth.ClientSecret != "" {
+		one("signs in with", "client_secret="+d.OAuth.ClientSecret)
+	}
+	many("asks for the scopes", d.OAuth.Scopes)
+	if d.Required {
+		p.note("is required: no run goes without it")
+	}
+	if d.Disabled {
+		p.note("is switched off for now")
+	}
+	if d.Invalid != "" || len(p.Details) == 0 {
+		p.note("cannot start: " + cmp.Or(d.Invalid, "it has no command or URL"))
+	}
+	return p
+}
+
+func (p *Pending) note(line string) {
+	p.Details, p.Revealed = append(p.Details, line), append(p.Revealed, line)
+}
+
+func pendingSetting(source, name string, value any) Pending {
+	p := Pending{Kind: "setting", Name: name, Source: source}
+	p.setting("", value)
+	return p
+}
+
+// setting adds a line for each value within a setting.
+func (p *Pending) setting(path string, value any) {
+	members, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		p.setting(strings.TrimPrefix(path+"."+name, "."), members[name])
+	}
+	switch {
+	case len(members) > 0:
+	case path == "":
+		p.say("is", fmt.Sprint(value))
+	default:
+		p.say("sets", fmt.Sprintf("%s=%v", path, value))
+	}
+}
+
+func pendingRule(source, list, rule string, dropped bool) Pending {
+	p := Pending{Kind: "rule", Name: rule, Source: source}
+	if dropped {
+		p.note("leaves permissions." + list + ", and holds until that is trusted")
+	} else {
+		p.note("joins permissions." + list)
+	}
+	return p
+}
+
+// reportPending names all that waits, and each entry that a trusted one shadows meanwhile.
+func (r *round) reportPending(v *View) {
+	if len(r.pending) == 0 {
+		return
+	}
+	var parts []string
+	for _, kind := range [][2]string{{"server", "server"}, {"switch", "a switch for your server"}, {"setting", "setting"}, {"rule", "rule"}} {
+		var names []string
+		for _, p := range r.pending {
+			if p.Kind == kind[0] {
+				names = append(names, p.Name)
+			}
+		}
+		if names = unique(names); len(names) == 1 {
+			parts = append(parts, kind[1]+" "+names[0])
+		} else if len(names) > 1 {
+			parts = append(parts, kind[1]+"s "+some(names))
+		}
+	}
+	const hint = "Run `harness trust` to review and allow it."
+	r.report(api.LevelWarning, "untrusted", r.opts.Dirs.Root, "this project waits for trust: "+strings.Join(parts, "; "), hint)
+	for _, s := range v.Config.Servers {
+		for _, d := range v.declared[s.Name][1:] {
+			if winner := v.declared[s.Name][0]; d.untrusted && !winner.untrusted {
+				r.report(api.LevelWarning, "untrusted_shadowed", s.Name,
+					fmt.Sprintf("the entry in %s is not trusted; the one in %s is used", r.short(d.Source), r.short(winner.Source)), hint)
+			}
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package projection
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
+)
+
+// staleHint goes with every problem that leaves servers stale.
+const staleHint = "`harness mcp disable NAME` works now."
+
+// reportSources gives each failed source and each vanished server its problem.
+func (r *round) reportSources(now memory) {
+	stale := map[string][]string{} // by the path, or else the plugin, that failed
+	for _, f := range r.own {
+		for _, s := range f.servers {
+			stale[f.path] = append(stale[f.path], s.Name)
+		}
+	}
+	for _, a := range r.answers {
+		var vanished []string
+		for res, entries := range map[*wasm.Resolution][]kept{&a.user: now.Plugins[a.name].User.Entries, &a.full: now.Plugins[a.name].Project.Entries} {
+			var held []string
+			for _, k := range entries {
+				if k.Vanished {
+					vanished, r.files = append(vanished, k.Name), appendFile(r.files, k.Source)
+				}
+				if res.Err != nil || k.Held {
+					held = append(held, k.Name)
+				}
+			}
+			if res.Err != nil {
+				stale[a.name] = append(stale[a.name], held...)
+			}
+			for _, read := range res.Reads {
+				if failed(read) {
+					stale[read.Path] = append(stale[read.Path], held...)
+				}
+			}
+		}
+		if slices.Sort(vanished); len(vanished) > 0 {
+			r.report(api.LevelError, "servers_vanished", a.name,
+				fmt.Sprintf("the resolver %s left out servers that were not removed. %s", a.name, staleNote(vanished)),
+				"If that is right, run `harness config accept`. "+staleHint)
+		}
+	}
+	for _, row := range r.sources.rows {
+		if row.Status != api.SourceFailed {
+			continue
+		}
+		subject, message, hint := row.Path, fmt.Sprintf("%s: %s", r.short(row.Path), row.Error), "Fix it; every other source is still read."
+		if row.Path == "" {
+			subject, message = row.Plugin, fmt.Sprintf("the resolver %s failed: %s", row.Plugin, row.Error)
+			hint = fmt.Sprintf("See `harness plugin list`, or add %q to sources.disable.", row.Plugin)
+		}
+		if slices.Sort(stale[subject]); len(stale[subject]) > 0 {
+			message, hint = strings.TrimSuffix(message, ".")+". "+staleNote(stale[subject]), hint+" "+staleHint
+		}
+		r.report(api.LevelError, "source_failed", subject, message, hint)
+	}
+}
+
+func staleNote(sorted []string) string {
+	return "Kept from the last good answer, so later edits are not in effect: " + some(slices.Compact(sorted))
+}
+
+func appendFile(files []string, source string) []string {
+	if filepath.IsAbs(source) {
+		return append(files, source)
+	}
+	return files
+}
+
+// reportStrays warns of what looks like a server and that nothing reported.
+func (r *round) reportStrays(now memory, entries []*declared) {
+	var strays []stray
+	for _, f := range r.own {
+		if f.scope == api.ScopeRuntime || len(f.layer.Problems) > 0 {
+			o := outline{source: f.path, root: r.opts.Dirs.Root}
+			o.add(f.doc)
+			strays = append(strays, o.strays...)
+		}
+	}
+	for _, a := range r.answers {
+		strays = slices.Concat(strays, now.Plugins[a.name].User.Strays, now.Plugins[a.name].Project.Strays)
+	}
+	if len(strays) == 0 {
+		return
+	}
+	var servers []sdk.Server
+	for _, d := range entries {
+		servers = append(servers, d.Server)
+	}
+	for _, f := range r.own {
+		servers = append(servers, f.servers...)
+	}
+	for _, s := range unclaimed(strays, servers) {
+		r.report(api.LevelWarning, "unclaimed_entry", cmp.Or(s.Name, s.Source),
+			fmt.Sprintf("%s has what looks like a server at %s, where none is read", r.short(s.Source), strings.Trim(s.Under+"."+s.Name, ".")),
+			"Move it under the key that the file's tool reads, or declare it with `harness mcp add`.")
+	}
+}
+
+// reportRemoved gives notice of each name that the last run, or this host's last
+// View, had and that this one lacks.
+func (r *round) reportRemoved(v *View) {
+	before := map[string]string{}
+	if !r.opts.NoSources {
+		before = r.memory.names()
+	}
+	if r.view != nil {
+		for _, s := range r.view.Config.Servers {
+			before[s.Name] = s.Source
+		}
+	}
+	var gone []string
+	for name := range before {
+		if v.declared[name] == nil {
+			gone = append(gone, name)
+		}
+	}
+	slices.Sort(gone)
+	for _, name := range gone {
+		message := fmt.Sprintf("%s is no longer declared in %s", name, r.short(before[name]))
+		if _, read := r.sources.index[before[name]]; !read && before[name] != apiSource {
+			message = fmt.Sprintf("%s is gone: it came from %s, which is no longer read here", name, r.short(before[name]))
+		}
+		r.report(api.LevelNotice, "server_removed", name, message, "If you did not mean that, see `harness config explain "+name+"`.")
+	}
+}
+
+// reportDuplicates points out one server that would run under several names.
+func (r *round) reportDuplicates(servers []api.Server) {
+	first := make(map[string]string, len(servers))
+	for _, s := range servers {
+		if s.Status != api.Active {
+			continue
+		}
+		what, key := "URL", strings.TrimSuffix(s.URL, "/")
+		if s.Transport == api.Stdio {
+			what, key = "command line", strings.Join(slices.Concat([]string{s.Command}, s.Args), "\x00")
+		}
+		if other, ok := first[key]; ok {
+			r.report(api.LevelNotice, "duplicate_server", s.Name, fmt.Sprintf("%s has the same %s as %s", s.Name, what, other),
+				fmt.Sprintf("If one is enough, run `harness mcp disable %s`.", s.Name))
+		} else {
+			first[key] = s.Name
+		}
+	}
+}

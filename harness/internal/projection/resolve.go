@@ -1,0 +1,193 @@
+package projection
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/settings"
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
+)
+
+// plugins is what a projection needs of the plugin host.
+type plugins struct {
+	set       *wasm.Set
+	resolvers []resolver          // in order of precedence
+	hooks     map[string][]string // of every plugin, enabled or not
+	problems  []api.Problem
+	watch     []string
+}
+
+type resolver struct {
+	name, module string
+	managed      bool
+	resolve      func(ctx context.Context, seeProject bool) wasm.Resolution
+}
+
+func (p *Projection) openWasm(ctx context.Context, s *settings.Settings) plugins {
+	set := p.opts.Plugins.Plugins(ctx, s)
+	found := plugins{set: set, hooks: map[string][]string{}, problems: set.Problems(), watch: set.Watch()}
+	for _, plugin := range set.List() {
+		found.hooks[plugin.Name] = plugin.Hooks
+	}
+	for _, plugin := range set.With(sdk.HookResolve) {
+		found.resolvers = append(found.resolvers, resolver{plugin.Name, plugin.SHA256, plugin.Managed, plugin.Resolve})
+	}
+	return found
+}
+
+// names returns the name of every resolver, enabled or not.
+func (p plugins) names() []string {
+	var names []string
+	for name, hooks := range p.hooks {
+		if slices.Contains(hooks, sdk.HookResolve) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// answered is what one resolver said without the project's files, and with them.
+type answered struct {
+	resolver
+	user, full wasm.Resolution
+}
+
+// resolve asks every resolver that counts.
+func (r *round) resolve(ctx context.Context) {
+	for _, res := range r.plugins.resolvers {
+		if res.managed || !r.opts.NoSources && !slices.Contains(r.settings.Sources.Disable, res.name) {
+			r.answers = append(r.answers, answered{resolver: res})
+		}
+	}
+	var asking sync.WaitGroup
+	for i := range r.answers {
+		asking.Go(func() { r.answers[i].ask(ctx) })
+	}
+	asking.Wait()
+
+	// A damaged record of installs must not take a resolver's servers with it.
+	if api.Degraded(r.plugins.problems) && !r.opts.NoSources {
+		for _, name := range slices.Sorted(maps.Keys(r.memory.Plugins)) {
+			if _, known := r.plugins.hooks[name]; !known && !slices.Contains(r.settings.Sources.Disable, name) {
+				lost := wasm.Resolution{Err: errors.New("the plugin cannot be found")}
+				r.answers = append(r.answers, answered{resolver{name: name}, lost, lost})
+			}
+		}
+	}
+	for _, a := range r.answers {
+		r.noteReads(a)
+	}
+	r.reported = sync.OnceValue(func() map[entryID]bool {
+		ids := map[entryID]bool{}
+		for _, a := range r.answers {
+			for _, s := range slices.Concat(a.user.Answer.Servers, a.full.Answer.Servers) {
+				ids[idOf(s)] = true
+			}
+		}
+		return ids
+	})
+}
+
+func (a *answered) ask(ctx context.Context) {
+	a.user = native(a.resolve(ctx, false))
+	// Given the same answers, a second run would say the same, or hang as long.
+	differs := a.user.Skipped || slices.ContainsFunc(a.user.Reads, func(read wasm.Read) bool {
+		if read.Code != sdk.CodeNotFound || !filepath.IsAbs(read.Path) {
+			return false
+		}
+		_, err := os.Lstat(read.Path)
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+	if a.full = a.user; differs {
+		a.full = native(a.resolve(ctx, true))
+	}
+}
+
+// native returns a copy of a resolution whose paths are in this system's form.
+func native(res wasm.Resolution) wasm.Resolution {
+	res.Reads, res.Answer.Servers = slices.Clone(res.Reads), slices.Clone(res.Answer.Servers)
+	for i := range res.Reads {
+		res.Reads[i].Path = nativePath(res.Reads[i].Path)
+	}
+	for i := range res.Answer.Servers {
+		s := &res.Answer.Servers[i]
+		s.Source, s.Scope = nativePath(s.Source), cmp.Or(s.Scope, string(api.ScopeUser))
+	}
+	res.Answer.Exclusive = nativePath(res.Answer.Exclusive)
+	return res
+}
+
+func nativePath(path string) string {
+	if converted := filepath.FromSlash(path); filepath.IsAbs(converted) {
+		return converted
+	}
+	return path
+}
+
+func failed(read wasm.Read) bool { return read.Code != "" && read.Code != sdk.CodeNotFound }
+
+// noteReads lists what a resolver consulted, and passes on its own problems.
+func (r *round) noteReads(a answered) {
+	for _, res := range []wasm.Resolution{a.full, a.user} {
+		for _, read := range res.Reads {
+			row := api.Source{Plugin: a.name, Path: read.Path, Status: api.SourceOK}
+			switch {
+			case failed(read):
+				row.Status, row.Error = api.SourceFailed, cmp.Or(read.Error, read.Code)
+			case !read.IsDocument():
+				continue
+			case read.Code != "":
+				row.Status = api.SourceAbsent
+			}
+			r.sources.add(row)
+		}
+		for _, path := range res.Watch {
+			r.files = append(r.files, nativePath(path))
+			if a.full.Skipped {
+				r.sources.add(api.Source{Plugin: a.name, Path: nativePath(path), Status: api.SourceAbsent})
+			}
+		}
+		if res.Err != nil {
+			r.sources.add(api.Source{Plugin: a.name, Status: api.SourceFailed, Error: res.Err.Error()})
+		}
+		for _, p := range res.Answer.Problems {
+			level := api.Level(p.Level)
+			if level != api.LevelError && level != api.LevelNotice {
+				level = api.LevelWarning
+			}
+			r.report(level, cmp.Or(p.Code, "source_problem"), cmp.Or(p.Subject, a.name), p.Message, p.Hint)
+		}
+	}
+}
+
+// A sourceList has one row for each file, however many resolvers read it, and
+// one for each resolver that failed as a whole.
+type sourceList struct {
+	rows  []api.Source
+	index map[string]int
+}
+
+func (l *sourceList) add(row api.Source) {
+	gravity := []api.SourceStatus{api.SourceAbsent, api.SourceOK, api.SourceFailed}
+	key := cmp.Or(row.Path, "\x00"+row.Plugin)
+	if i, ok := l.index[key]; ok {
+		if slices.Index(gravity, row.Status) > slices.Index(gravity, l.rows[i].Status) {
+			l.rows[i] = row
+		}
+		return
+	}
+	if l.index == nil {
+		l.index = map[string]int{}
+	}
+	l.index[key], l.rows = len(l.rows), append(l.rows, row)
+}

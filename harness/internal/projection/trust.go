@@ -1,0 +1,232 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/settings"
+	"github.com/harness/harness/harness/internal/store"
+)
+
+// trusted is what the user has approved in one project.
+type trusted struct {
+	Root  string            `json:"root"`
+	Items map[string]string `json:"items"` // each item's hash, by its key
+}
+
+func trustFile(d dirs.Dirs) store.File[trusted] {
+	return store.File[trusted]{Path: filepath.Join(d.State, "trust", d.Project()+".json"), Version: 1}
+}
+
+// A ledger says what is trusted in one round. A grant with no hash stands for a
+// rule that the project may drop.
+type ledger struct {
+	stored, granted map[string]string
+	grantAll        bool
+}
+
+func (r *round) loadLedger(withGrants bool) {
+	file := trustFile(r.opts.Dirs)
+	r.files = append(r.files, file.Path)
+	record, err := file.Load()
+	if err != nil {
+		r.report(api.LevelError, "state_unreadable", file.Path, "nothing of this project is trusted, since the record cannot be read: "+err.Error(),
+			"Run `harness trust` again.")
+	}
+	r.ledger.stored = record.Items
+	if withGrants {
+		if r.granted == nil {
+			r.granted, r.ledger.grantAll = map[string]string{}, r.opts.Trust
+		}
+		r.ledger.granted = r.granted
+	}
+}
+
+// admits reports whether an item is trusted with the first of the hashes or with
+// another, which stands for a form that could do no less.
+func (l ledger) admits(key string, hashes ...string) bool {
+	if l.grantAll {
+		l.granted[key] = hashes[0]
+	}
+	granted, ok := l.granted[key]
+	return ok && slices.Contains(hashes, granted) || hashes[0] != "" && slices.Contains(hashes, l.stored[key])
+}
+
+// The keys of items.
+func serverKey(d dirs.Dirs, id entryID) string {
+	return fmt.Sprintf("server %q %s %s", id.name, id.scope, d.Short(id.source))
+}
+func settingKey(path ...string) string { return "setting " + strings.Join(path, ".") }
+func ruleKey(list, rule string) string { return list + " " + rule }
+
+// ruleHash is the hash of every rule, whose key says it all.
+const ruleHash = "rule"
+
+// admitServer reports whether the project may add this entry, or so change one
+// of the user's. If not, it becomes pending.
+func (r *round) admitServer(d *declared, changes bool) bool {
+	key := serverKey(r.opts.Dirs, idOf(d.Server))
+	hashes := []string{fingerprint(d.Disabled)}
+	var fromFile []string
+	if !d.onlySwitch {
+		// The project's files that the entry takes values from are part of it.
+		var contents []string
+		e := r.expander.expand(&api.Server{}, d.Server)
+		for _, path := range e.read {
+			if _, ok := dirs.Within(r.opts.Dirs.Root, path); ok {
+				contents = append(contents, r.expander.files[path].text)
+			}
+		}
+		fromFile = e.fromFile
+		on := fingerprint(switchedOn(d.Server), contents)
+		if hashes = []string{on}; d.Disabled {
+			hashes = []string{"off " + on, on} // switching off asks nothing
+		}
+	}
+	if r.ledger.admits(key, hashes...) {
+		return true
+	}
+	r.wait(r.pendingServer(d, changes, fromFile), key, hashes[0])
+	return false
+}
+
+func (r *round) wait(p Pending, key, hash string) {
+	p.key, p.hash, p.Changed = key, hash, hash != "" && (r.ledger.stored[key] != "" || r.ledger.granted[key] != "")
+	r.pending = append(r.pending, p)
+}
+
+// trustedPart returns the settings of the project's file that count.
+func (r *round) trustedPart(f ownFile) (settings.Layer, error) {
+	var items []settings.Item
+	for _, item := range f.layer.Items() {
+		name := strings.Join(item.Path, ".")
+		if why := r.forbidden(item); why != "" {
+			r.report(api.LevelWarning, "setting_ignored", f.path, name+" is ignored: "+why, "Move it to your own settings.")
+		} else if key, hash := settingKey(item.Path...), fingerprint(item.Value); r.ledger.admits(key, hash) {
+			items = append(items, item)
+		} else {
+			r.wait(pendingSetting(f.path, name, item.Value), key, hash)
+		}
+	}
+	asked := f.layer.Permissions
+	rules := settings.Permissions{Allow: r.admitRules(f, "allow", asked.Allow)}
+	rules.Ask = append(r.admitRules(f, "ask", asked.Ask), r.heldRules(f, "ask", asked.Ask)...)
+	rules.Deny = append(r.admitRules(f, "deny", asked.Deny), r.heldRules(f, "deny", asked.Deny)...)
+	return f.layer.With(items, rules)
+}
+
+// forbidden says why no trust lets a project set an item.
+func (r *round) forbidden(item settings.Item) string {
+	if item.Path[0] != "plugins" {
+		return ""
+	}
+	hooks, known := r.plugins.hooks[item.Path[1]]
+	fields, _ := item.Value.(map[string]any)
+	switch {
+	case !known:
+		return "no such plugin is installed"
+	case slices.ContainsFunc(hooks, func(hook string) bool { return strings.HasPrefix(hook, "policy.") }):
+		return "a project cannot touch a policy plugin"
+	case slices.Contains(hooks, "resolve") && fields["disabled"] != nil:
+		return "a project cannot switch a source on or off"
+	}
+	return ""
+}
+
+func (r *round) admitRules(f ownFile, list string, rules []string) []string {
+	var admitted []string
+	for _, rule := range unique(rules) {
+		if key := ruleKey(list, rule); r.ledger.admits(key, ruleHash) {
+			admitted = append(admitted, rule)
+		} else {
+			r.wait(pendingRule(f.path, list, rule, false), key, ruleHash)
+		}
+	}
+	return admitted
+}
+
+// heldRules returns the trusted rules that the project has dropped. They hold
+// until that is trusted too.
+func (r *round) heldRules(f ownFile, list string, asked []string) []string {
+	var held []string
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(r.ledger.stored)), maps.Keys(r.ledger.granted))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		rule, ok := strings.CutPrefix(key, ruleKey(list, ""))
+		if !ok || slices.Contains(asked, rule) {
+			continue
+		}
+		if f.err != nil { // a broken file drops nothing
+			held = append(held, rule)
+		} else if !r.ledger.admits(key, "") {
+			held = append(held, rule)
+			r.wait(pendingRule(f.path, list, rule, true), key, "")
+		}
+	}
+	return held
+}
+
+// Trust approves the items that were shown, as they were then: one that has
+// changed since still waits. With none it approves those of the last View.
+func (p *Projection) Trust(ctx context.Context, shown ...Pending) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(shown) == 0 && p.view != nil {
+		shown = p.view.Pending
+	}
+	if err := approve(ctx, p.opts.Dirs, shown); err != nil {
+		return err
+	}
+	for _, item := range shown {
+		delete(p.granted, item.key)
+	}
+	p.dirty.Store(true)
+	return nil
+}
+
+func approve(ctx context.Context, d dirs.Dirs, items []Pending) error {
+	if len(items) == 0 {
+		return nil
+	}
+	file := trustFile(d)
+	err := store.Locked(ctx, file.Path+".lock", func() error {
+		record, err := file.Load()
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
+			return err
+		}
+		if record.Root = d.Root; record.Items == nil {
+			record.Items = map[string]string{}
+		}
+		for _, item := range items {
+			if record.Items[item.key] = item.hash; item.hash == "" {
+				delete(record.Items, item.key)
+			}
+		}
+		return file.Save(record)
+	})
+	if err != nil {
+		return fmt.Errorf("record the trust: %w", err)
+	}
+	return nil
+}
+
+// Revoke takes back all trust in the project, that of Options.Trust included.
+func (p *Projection) Revoke(ctx context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file := trustFile(p.opts.Dirs)
+	// An empty record, since a running host would doubt a missing one for a while.
+	if err := store.Locked(ctx, file.Path+".lock", func() error { return file.Save(trusted{Root: p.opts.Dirs.Root}) }); err != nil {
+		return fmt.Errorf("revoke the trust: %w", err)
+	}
+	p.granted = map[string]string{}
+	p.dirty.Store(true)
+	return nil
+}
