@@ -16,7 +16,7 @@ type Plugin struct {
 	Version string
 	Grants  Grants
 	// OnlyIf lists globs, written as grants are. If none matches a file, Resolve is
-	// skipped and counts as empty.
+	// skipped and counts as empty. A lone ${VAR} matches if VAR is not empty.
 	OnlyIf []string
 	// NeedsConfig keeps the plugin from running while its settings are empty.
 	NeedsConfig bool
@@ -31,7 +31,8 @@ type Plugin struct {
 
 // Grants are all that a plugin can reach. The user approves them at install.
 type Grants struct {
-	// Read lists globs that are absolute or start with ~/, ./ (the project),
+	// Read lists globs that are absolute or start with ~/, ./ (the project), .../
+	// (the working folder and each one above it in the project),
 	// ${config_dir}, ${app_dir}, ${VAR} or ${setting:KEY}.
 	Read []string `json:"read,omitempty"`
 	Env  []string `json:"env,omitempty"`  // names of variables

@@ -44,7 +44,7 @@ func checkPath(pattern string) error {
 	start, rest := split(pattern)
 	switch {
 	case start == "":
-		return fmt.Errorf("%q must be absolute, or start with ~/, ./ or ${...}", pattern)
+		return fmt.Errorf("%q must be absolute, or start with ~/, ./, .../ or ${...}", pattern)
 	case strings.Contains(rest, "${"):
 		return fmt.Errorf("%q may have ${...} only as its whole first element", pattern)
 	case slices.Contains(strings.Split(rest, "/"), ".."):

@@ -14,7 +14,7 @@ type Glob struct {
 	// Rest has one pattern of path.Match for each further element, or "**" for any
 	// number of elements.
 	Rest []string
-	// Project says that the pattern starts with "./".
+	// Project says that the pattern starts with "./" or ".../".
 	Project bool
 }
 

@@ -30,7 +30,7 @@ func split(pattern string) (start, rest string) {
 	switch {
 	case isAbs(pattern):
 		return start + "/", rest
-	case start == "~" || start == "." || isVariable:
+	case start == "~" || start == "." || start == "..." || isVariable:
 		return start, rest
 	}
 	return "", pattern
@@ -65,7 +65,7 @@ func (p Places) Globs(patterns []string) []Glob {
 		for _, value := range p.values(start) {
 			if base, ok := p.Abs(value); ok {
 				g := newGlob(base, rest)
-				g.Project = start == "."
+				g.Project = start == "." || start == "..."
 				globs = append(globs, g)
 			}
 		}
@@ -77,6 +77,12 @@ func (p Places) values(start string) []string {
 	name, ok := variable(start)
 	key, isSetting := strings.CutPrefix(name, "setting:")
 	switch {
+	case start == "...":
+		folders := []string{p.Root}
+		for dir := p.Dir; len(dir) > len(p.Root); dir = path.Dir(dir) {
+			folders = append(folders, dir)
+		}
+		return folders
 	case !ok:
 		return []string{start}
 	case isSetting:
@@ -87,6 +93,15 @@ func (p Places) values(start string) []string {
 		return []string{p.AppDir}
 	}
 	return []string{p.Env(name)}
+}
+
+// AnySet reports whether one of the patterns is a lone ${VAR} whose variable is
+// not empty. That satisfies only_if, whatever the value.
+func (p Places) AnySet(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		name, ok := variable(pattern)
+		return ok && p.Env(name) != ""
+	})
 }
 
 // setting returns a setting that is a string or a list of them. Any other grants nothing.

@@ -44,7 +44,7 @@ type Call struct {
 // Resolve runs p's resolver. It is skipped if p.OnlyIf matches none of the files.
 func (h *Host) Resolve(p sdk.Plugin) (sdk.ResolveAnswer, error) {
 	places := h.places()
-	present := len(p.OnlyIf) == 0
+	present := len(p.OnlyIf) == 0 || places.AnySet(p.OnlyIf)
 	onlyIf := grant.New(sdk.Grants{Read: p.OnlyIf}, places)
 	for name := range h.files(places) {
 		for ; name != "" && !present; name = parent(name) {

@@ -155,7 +155,7 @@ func (w world) document(doc sdk.Doc) (json.RawMessage, error) {
 }
 
 // pick keeps the parts of value that the pointers name, each in its place. A
-// value that is no object is kept whole.
+// list is kept whole.
 func pick(value json.RawMessage, pointers []string) (json.RawMessage, error) {
 	var members map[string]json.RawMessage
 	if slices.Contains(pointers, "") || json.Unmarshal(value, &members) != nil {
@@ -178,6 +178,9 @@ func pick(value json.RawMessage, pointers []string) (json.RawMessage, error) {
 			return nil, err
 		}
 		members[key] = picked
+		if !slices.Contains(inner, "") && (string(picked) == "{}" || picked[0] != '{' && picked[0] != '[') {
+			delete(members, key) // a pointer to nothing leaves no trace
+		}
 	}
 	return json.Marshal(members)
 }

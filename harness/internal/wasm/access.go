@@ -1,0 +1,142 @@
+package wasm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/sdk"
+	"github.com/harness/harness/sdk/grant"
+)
+
+// A Read is one host call that a plugin made.
+type Read struct {
+	Func    string
+	Path    string // a clean, absolute path with "/", a URL, a variable or a message
+	Format  string
+	Pick    []string
+	Project bool // the path is one of the project's files
+
+	Code, Error string          // empty if it worked; an HTTP status from 400 up counts as "io"
+	Hash        string          // of the answer
+	Value       json.RawMessage // doc.read's document; shared, so not to be changed
+}
+
+// IsDocument reports whether the call asked for a file's or URL's contents.
+func (r Read) IsDocument() bool {
+	return r.Func == "doc.read" || r.Func == "fs.read" || r.Func == "http.get"
+}
+
+// An access serves the host functions for one call of a hook.
+type access struct {
+	plugin      *Plugin
+	hook        string
+	grants      *grant.Set
+	hideProject bool
+	remember    bool // HTTP answers, until they are refreshed
+	message     func(id string) (sdk.Message, bool)
+
+	calls []hostCall
+	reads []Read
+	env   []string // the names of the variables read
+}
+
+// An answer is a host function's, encoded.
+type answer struct {
+	data  []byte
+	hash  string
+	value json.RawMessage // a part of data, for doc.read
+	err   *sdk.Error      // what the user is told; data may still be a success
+}
+
+func answered(value any, err error) answer {
+	a := answer{data: sdk.Encode(value, err)}
+	if len(a.data) > worker.MaxMessage {
+		return answered(nil, errTooLarge(len(a.data)))
+	}
+	a.hash = hash(a.data)
+	a.err, _ = errors.AsType[*sdk.Error](err)
+	return a
+}
+
+func errTooLarge(size int) error {
+	return fail(sdk.CodeTooLarge, "the answer would have %d bytes, and the limit is %d MiB", size, worker.MaxMessage>>20)
+}
+
+// hostRequest has the fields of every host function's request.
+type hostRequest struct {
+	sdk.Doc
+	Name, URL, ID string
+	Headers       map[string]string
+}
+
+// maxHostRequest bounds what a guest can make the host keep of its calls.
+const maxHostRequest = 32 << 10
+
+// answer serves a host call and records it.
+func (a *access) answer(ctx context.Context, function string, request []byte) answer {
+	read := Read{Func: function, Path: function}
+	var result answer
+	var r hostRequest
+	if len(request) > maxHostRequest {
+		request = request[:maxHostRequest+1]
+		result = answered(nil, fail(sdk.CodeTooLarge, "the request of %s is over %d KiB", function, maxHostRequest>>10))
+	} else if err := json.Unmarshal(request, &r); err != nil {
+		result = answered(nil, fail(sdk.CodeSyntax, "the request of %s: %v", function, err))
+	} else {
+		result = a.serve(ctx, r, &read)
+	}
+	read.Path, read.Hash, read.Value = a.hide(read.Path), result.hash, result.value
+	if result.err != nil {
+		read.Code, read.Error = result.err.Code, a.hide(result.err.Message)
+	}
+	a.calls = append(a.calls, hostCall{function, string(request), result.hash})
+	a.reads = append(a.reads, read)
+	if a.plugin.trace != nil {
+		a.plugin.trace(read)
+	}
+	return result
+}
+
+// serve fills in read with what the call is about.
+func (a *access) serve(ctx context.Context, r hostRequest, read *Read) answer {
+	switch read.Func {
+	case "doc.read":
+		read.Format, read.Pick = r.Format, r.Pick
+		return a.file(r.Path, read)
+	case "fs.read", "fs.list":
+		return a.file(r.Path, read)
+	case "env.get":
+		read.Path = r.Name
+		return a.variable(r.Name)
+	case "http.get":
+		read.Path = r.URL
+		return a.get(ctx, r.URL, r.Headers)
+	case "transcript.get":
+		if a.message == nil {
+			break
+		}
+		read.Path = r.ID
+		if m, ok := a.message(r.ID); ok {
+			return answered(m, nil)
+		}
+		return answered(nil, fail(sdk.CodeNotFound, "there is no message %q", r.ID))
+	}
+	return answered(nil, fail(sdk.CodeUnsupported, "%s is not offered to %s", read.Func, a.hook))
+}
+
+func (a *access) variable(name string) answer {
+	if err := a.grants.Variable(name); err != nil {
+		return answered(nil, err)
+	}
+	value, set := a.plugin.runtime.options.Dirs.Env.Lookup(name)
+	if !set {
+		return answered(map[string]*string{"value": nil}, nil)
+	}
+	if !slices.Contains(a.env, name) {
+		a.env = append(a.env, name)
+	}
+	return answered(map[string]string{"value": value}, nil)
+}

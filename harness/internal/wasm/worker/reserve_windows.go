@@ -1,0 +1,3 @@
+package worker
+
+func reserve(size int) ([]byte, error) { return make([]byte, size), nil }

@@ -1,0 +1,119 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/harness/harness/sdk"
+)
+
+// Options describe the module that a Worker runs.
+type Options struct {
+	Module    func() ([]byte, error) // called at each start of the process
+	Cache     string                 // a folder for this module's native code alone; empty for none
+	Compiling func()                 // called before a compilation, which takes seconds
+	Log       hclog.Logger
+	Deadline  time.Duration // of one call
+}
+
+// A Worker runs one module's calls in turn, each in a fresh instance. Its process
+// starts with a call, and ends with a failure or when it has been idle. It is
+// safe for concurrent use.
+type Worker struct {
+	options Options
+	closed  context.Context
+	close   context.CancelFunc
+
+	turn    chan struct{} // held for a call; guards the fields below
+	process *process
+	until   time.Time // when the process is no longer wanted
+	idle    *time.Timer
+}
+
+// New returns a Worker, which the caller closes. It starts nothing.
+func New(o Options) *Worker {
+	w := &Worker{options: o, turn: make(chan struct{}, 1)}
+	w.closed, w.close = context.WithCancel(context.Background())
+	return w
+}
+
+// A Call is one request to a module.
+type Call struct {
+	Op      string
+	Request []byte
+	Host    func(ctx context.Context, function string, request []byte) (answer []byte)
+	Linger  time.Duration // how long the process stays for another call
+}
+
+// Run returns the guest's reply and all that it printed or logged. Its error is
+// ctx's, Module's or an *sdk.Error.
+func (w *Worker) Run(ctx context.Context, call Call) (reply []byte, output string, err error) {
+	if size := len(call.Request); size > MaxMessage {
+		return nil, "", failure(sdk.CodeTooLarge, "its request has %d bytes, and the limit is %s", size, mebibytes(MaxMessage))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.closed, cancel)()
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+	}
+	if err := cmp.Or(ctx.Err(), w.closed.Err()); err != nil {
+		return nil, "", err
+	}
+	if w.process != nil && w.process.ended() {
+		w.stop()
+	}
+	if w.process == nil {
+		if w.process, err = start(ctx, w.options); err != nil {
+			return nil, "", err
+		}
+	}
+	var printed strings.Builder
+	if reply, err = w.process.run(ctx, w.options.Deadline, call, &printed); err != nil {
+		w.stop()
+		return nil, printed.String(), err
+	}
+	w.linger(call.Linger)
+	return reply, printed.String(), nil
+}
+
+func (w *Worker) linger(d time.Duration) {
+	if until := time.Now().Add(d); until.After(w.until) {
+		w.until = until
+	}
+	if w.idle != nil {
+		w.idle.Stop()
+	}
+	w.idle = time.AfterFunc(time.Until(w.until), func() {
+		w.turn <- struct{}{}
+		defer func() { <-w.turn }()
+		if !time.Now().Before(w.until) {
+			w.stop()
+		}
+	})
+}
+
+func (w *Worker) stop() {
+	if w.idle != nil {
+		w.idle.Stop()
+	}
+	if w.process != nil {
+		w.process.stop()
+	}
+	w.process, w.until = nil, time.Time{}
+}
+
+// Close fails the calls that are running or waiting, and returns when the
+// process is gone.
+func (w *Worker) Close() {
+	w.close()
+	w.turn <- struct{}{}
+	defer func() { <-w.turn }()
+	w.stop()
+}

@@ -1,0 +1,57 @@
+package rules
+
+import (
+	"cmp"
+	"path"
+	"strings"
+)
+
+// match reports whether s fits a pattern in which * stands for any text.
+func match(pattern, s string) bool {
+	parts := strings.Split(pattern, "*")
+	s, ok := strings.CutPrefix(s, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && s == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, s, ok = strings.Cut(s, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(s, parts[len(parts)-1])
+}
+
+// matchURL compares part by part, so that a * in the host cannot reach into the
+// path. A scheme, port or path that the pattern leaves out may be anything.
+func matchURL(pattern, url string) bool {
+	p, u := splitURL(pattern), splitURL(url)
+	if u.port == "" {
+		u.port = map[string]string{"http": "80", "https": "443"}[u.scheme]
+	}
+	clean := path.Clean("/" + strings.NewReplacer("%2e", ".", "%2E", ".").Replace(u.path))
+	wantPath := cmp.Or(p.path, "*")
+	return match(cmp.Or(p.scheme, "*"), u.scheme) && match(p.host, u.host) && match(cmp.Or(p.port, "*"), u.port) &&
+		(match(wantPath, clean) || match(wantPath, clean+"/"))
+}
+
+type address struct{ scheme, host, port, path string }
+
+// splitURL drops credentials, the query and the fragment. net/url would refuse
+// a pattern's stars.
+func splitURL(s string) (a address) {
+	if i := strings.IndexAny(s, "?#"); i >= 0 {
+		s = s[:i]
+	}
+	if scheme, rest, ok := strings.Cut(s, "://"); ok {
+		a.scheme, s = strings.ToLower(scheme), rest
+	}
+	if i := strings.Index(s, "/"); i >= 0 {
+		s, a.path = s[:i], s[i:]
+	}
+	s = s[strings.LastIndex(s, "@")+1:]
+	if i := strings.LastIndex(s, ":"); i > strings.LastIndex(s, "]") {
+		s, a.port = s[:i], strings.TrimLeft(s[i+1:], "0")
+	}
+	a.host = strings.TrimSuffix(strings.ToLower(s), ".")
+	return a
+}
