@@ -1,0 +1,193 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+)
+
+// A Prompt is how Login reaches the person.
+type Prompt struct {
+	// Open shows the page on which to sign in. Its error ends the login.
+	Open func(url string) error
+	// Pasted, if not nil, brings the address at which a browser on another
+	// machine ended up. Closing it leaves only the browser on this one.
+	Pasted <-chan string
+	// Rejected, if not nil, hears why a pasted text was of no use. Login waits on.
+	Rejected func(reason string)
+}
+
+// Login signs in to a server and stores the tokens. It waits for the person
+// until ctx ends. With client credentials it only tries them.
+func Login(ctx context.Context, d dirs.Dirs, server api.Server, prompt Prompt) error {
+	if why := whyNot(server); why != "" {
+		return &api.Error{
+			Kind: api.Misuse, Code: "no_oauth", Message: fmt.Sprintf("%s has no sign-in: %s", server.Name, why),
+			Hint: "`harness config explain " + server.Name + "` shows where its entry is",
+		}
+	}
+	err := login(ctx, openVault(d, server), server, prompt)
+	if err == nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	failure := api.AsError(err)
+	return &api.Error{
+		Code:    "login_failed",
+		Message: "cannot sign in to " + server.Name + ": " + strings.TrimPrefix(failure.Message, ErrNeedsLogin.Error()+": "),
+		Hint:    cmp.Or(failure.Hint, "check the entry's `url` and `oauth`, then run `harness mcp login "+server.Name+"` again"),
+	}
+}
+
+func login(ctx context.Context, v *vault, server api.Server, prompt Prompt) error {
+	home, err := url.Parse(server.URL)
+	if err != nil {
+		return errors.New("its URL is not valid")
+	}
+	r, err := v.read()
+	if err != nil {
+		return err
+	}
+	asked, refused, err := knock(ctx, server)
+	if err != nil {
+		return err
+	}
+	if server.OAuth.Grant == clientCredentials {
+		_, err := unattendedGrant(ctx, home, server.OAuth, nil, asked)
+		return err
+	}
+	// A server may let us knock, and ask only when a tool is called.
+	asked = challenge{Metadata: cmp.Or(asked.Metadata, r.Asked.Metadata), Scopes: union(asked.Scopes, r.Asked.Scopes)}
+	a, err := discover(ctx, home, asked)
+	if err != nil {
+		return err
+	}
+	if a.guessed && !refused {
+		return &api.Error{Message: "it does not ask for a sign-in, and offers none", Hint: "`harness mcp list` shows whether it connects as it is"}
+	}
+	old, _ := v.unseal(ctx, r) // one that cannot be unlocked is about to be replaced
+	g, err := a.authorize(ctx, server.OAuth, a.scopesFor(server.OAuth, old, asked), prompt)
+	if err != nil {
+		return err
+	}
+	return v.replace(ctx, g)
+}
+
+// knock makes a request with no token, which starts no session, to hear the server's challenge.
+func knock(ctx context.Context, server api.Server) (_ challenge, refused bool, _ error) {
+	method, body := http.MethodPost, `{"jsonrpc":"2.0","id":0,"method":"tools/list"}`
+	if server.Transport == api.SSE {
+		method, body = http.MethodGet, ""
+	}
+	req, err := http.NewRequestWithContext(ctx, method, server.URL, strings.NewReader(body))
+	if err != nil {
+		return challenge{}, false, err
+	}
+	for name, value := range server.Headers {
+		req.Header.Set(name, value)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Accept", "application/json, text/event-stream")
+	resp, err := httpClient().Do(req)
+	if err != nil {
+		return challenge{}, false, fmt.Errorf("reach it: %w", errors.Unwrap(err)) // without the URL, which may hold a secret
+	}
+	asked, refused := challengeOf(resp)
+	return asked, refused, resp.Body.Close()
+}
+
+// authorize runs the authorization code flow, with PKCE.
+func (a authority) authorize(ctx context.Context, config api.OAuth, scopes []string, prompt Prompt) (*grant, error) {
+	if !a.guessed && !slices.Contains(a.CodeChallengeMethodsSupported, "S256") {
+		return nil, errors.New("its authorization server does not offer PKCE with S256, which MCP requires")
+	}
+	back, err := listen(config.CallbackPort, rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	defer back.close()
+	c, err := a.register(ctx, config, back.url)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(a.ScopesSupported, "offline_access") {
+		scopes = union(scopes, []string{"offline_access"})
+	}
+	verifier := oauth2.GenerateVerifier()
+	page := oauth2.Config{ClientID: c.ID, RedirectURL: back.url, Scopes: scopes, Endpoint: oauth2.Endpoint{AuthURL: a.AuthorizationEndpoint}}
+	if err := prompt.Open(page.AuthCodeURL(back.state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.resource))); err != nil {
+		return nil, err
+	}
+	answer, err := back.wait(ctx, prompt)
+	if err != nil {
+		return nil, err
+	}
+	// RFC 9207: an answer from another issuer is not to be believed, not even its error.
+	if iss := answer.Get("iss"); iss != a.Issuer && (iss != "" || a.AuthorizationResponseIssParameterSupported) {
+		return nil, fmt.Errorf("the answer names the issuer %q, not %s", quote(iss), quote(a.Issuer))
+	}
+	if answer.Has("error") {
+		return nil, fmt.Errorf("the authorization server refused: %s", quote(answer.Get("error")+" "+answer.Get("error_description")))
+	}
+	return c.token(ctx, url.Values{
+		"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {back.url},
+	}, scopes)
+}
+
+// register returns the entry's client, or else a new one. A client id that is the
+// URL of a metadata document counts only where those are understood.
+func (a authority) register(ctx context.Context, config api.OAuth, redirect string) (client, error) {
+	needless := strings.HasPrefix(config.ClientID, "https://") && config.ClientSecret == "" &&
+		!a.ClientIDMetadataDocumentSupported && a.RegistrationEndpoint != ""
+	if config.ClientID != "" && !needless {
+		return a.client(config.ClientID, config.ClientSecret), nil
+	}
+	const hint = "register an application with the service, and put its clientId and callbackPort in the entry's `oauth`"
+	if a.RegistrationEndpoint == "" {
+		return client{}, &api.Error{Message: "its authorization server does not register clients by itself", Hint: hint}
+	}
+	method := methodNone
+	if offered := a.TokenEndpointAuthMethodsSupported; len(offered) > 0 && !slices.Contains(offered, methodNone) {
+		method = a.client("", "a secret").Method
+	}
+	registered, err := oauthex.RegisterClient(ctx, a.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
+		ClientName: "harness", ApplicationType: "native", RedirectURIs: []string{redirect}, TokenEndpointAuthMethod: method,
+		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+	}, httpClient())
+	if err != nil {
+		return client{}, &api.Error{Message: "register as a client: " + quote(err.Error()), Hint: hint}
+	}
+	c := a.client(registered.ClientID, registered.ClientSecret)
+	c.Method = cmp.Or(registered.TokenEndpointAuthMethod, c.Method)
+	return c, nil
+}
+
+// Logout removes a server's sign-in, and has its tokens revoked where that is
+// offered. An *api.Error with the code "not_revoked" says that only this failed.
+func Logout(ctx context.Context, d dirs.Dirs, server api.Server) error {
+	g, err := openVault(d, server).erase(ctx)
+	if err != nil {
+		err = fmt.Errorf("remove the sign-in of %s: %w", server.Name, err)
+	}
+	if g == nil {
+		return err
+	}
+	if failure := g.revoke(ctx); failure != nil && err == nil {
+		return &api.Error{
+			Code: "not_revoked", Message: fmt.Sprintf("the tokens of %s are deleted here, but could not be revoked: %v", server.Name, failure),
+			Hint: "withdraw the access in the service's own settings",
+		}
+	}
+	return err
+}
