@@ -32,7 +32,7 @@ func NewIndex(tools []api.Tool) *Index {
 	x := &Index{tools: tools, lengths: make([]float64, len(tools)), postings: map[string]map[int]float64{}}
 	for i, t := range tools {
 		add := func(s string, weight float64) {
-			for _, w := range words(s) {
+			for _, w := range words(s, func(string) bool { return true }) {
 				if x.postings[w] == nil {
 					x.postings[w] = map[int]float64{}
 				}
@@ -70,7 +70,7 @@ func (x *Index) Find(query string) []api.Tool {
 		return found
 	}
 	scores := make([]float64, len(x.tools))
-	for _, w := range words(query) {
+	for _, w := range words(query, func(whole string) bool { return x.postings[whole] == nil }) {
 		if x.postings[w] != nil {
 			x.score(scores, w, 1)
 			continue
@@ -104,12 +104,14 @@ func (x *Index) score(scores []float64, word string, factor float64) {
 	}
 }
 
-// words splits at punctuation, and gives camelCase both whole and in its parts,
-// so that "GitHub" meets "github" and "getIssue" meets "issue".
-func words(s string) []string {
+// words splits at punctuation. It gives camelCase whole, so that "GitHub" meets
+// "github", and if split agrees in its parts too, so that "getIssue" meets "issue".
+func words(s string, split func(whole string) bool) []string {
 	var all []string
 	for _, field := range strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		all = append(all, stem(field))
+		if all = append(all, stem(field)); !split(stem(field)) {
+			continue
+		}
 		start, last := 0, ' '
 		for i, r := range field {
 			if unicode.IsUpper(r) && unicode.IsLower(last) {
