@@ -1,0 +1,143 @@
+package conn
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// A PromptMessage is one message of a filled-in prompt.
+type PromptMessage struct {
+	Role    string      `json:"role"`
+	Content api.Content `json:"content"`
+}
+
+// Call runs a tool. As for all requests, its error is a *Refusal or an *Error.
+func (c *Conn) Call(ctx context.Context, tool string, arguments json.RawMessage, caller Caller) (api.Result, error) {
+	raw, err := c.request(ctx, "tools/call", caller, func(x *exchange) error {
+		params := &mcp.CallToolParams{Name: tool}
+		if len(arguments) > 0 {
+			params.Arguments = arguments
+		}
+		if caller.Progress != nil {
+			params.SetProgressToken(x.token)
+		}
+		return second(c.session.CallTool(x.ctx, params))
+	})
+	if err != nil {
+		return api.Result{}, err
+	}
+	return decodeResult(raw)
+}
+
+// ReadResource returns the bodies under a URI.
+func (c *Conn) ReadResource(ctx context.Context, uri string, caller Caller) ([]api.Resource, error) {
+	raw, err := c.request(ctx, "resources/read", caller, func(x *exchange) error {
+		return second(c.session.ReadResource(x.ctx, &mcp.ReadResourceParams{URI: uri}))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		typed
+		Contents []api.Resource `json:"contents"`
+	}
+	err = json.Unmarshal(raw, &result)
+	return result.Contents, result.check(err)
+}
+
+// GetPrompt fills in a prompt.
+func (c *Conn) GetPrompt(ctx context.Context, name string, arguments map[string]string, caller Caller) ([]PromptMessage, error) {
+	raw, err := c.request(ctx, "prompts/get", caller, func(x *exchange) error {
+		return second(c.session.GetPrompt(x.ctx, &mcp.GetPromptParams{Name: name, Arguments: arguments}))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		typed
+		Messages []struct {
+			Role    string          `json:"role"`
+			Content json.RawMessage `json:"content"`
+		} `json:"messages"`
+	}
+	err = json.Unmarshal(raw, &result)
+	messages := make([]PromptMessage, len(result.Messages))
+	for i, m := range result.Messages {
+		messages[i] = PromptMessage{m.Role, decodeContent(m.Content)}
+	}
+	return messages, result.check(err)
+}
+
+// typed is the part that all results share.
+type typed struct {
+	ResultType string `json:"resultType"`
+}
+
+// check refuses a result that did not decode, or that is not a final one, such as a task.
+func (t typed) check(decoding error) error {
+	switch {
+	case decoding != nil:
+		return &Error{Err: failf(Protocol, "its result is malformed: %v", decoding), Sent: true}
+	case t.ResultType != "" && t.ResultType != "complete":
+		return &Error{Err: failf(Protocol, "its result is of type %q, which is not supported", text.Cut(t.ResultType, 40)), Sent: true}
+	}
+	return nil
+}
+
+// decodeResult keeps all that can be kept of a result, since the tool has run.
+func decodeResult(raw json.RawMessage) (api.Result, error) {
+	var whole struct {
+		typed
+		api.Result
+	}
+	err := json.Unmarshal(raw, &whole)
+	sound := err == nil
+	for _, part := range whole.Content {
+		sound = sound && known(part)
+	}
+	if !sound {
+		var lenient struct {
+			typed
+			api.Result
+			Parts []json.RawMessage `json:"content"`
+		}
+		err = json.Unmarshal(raw, &lenient)
+		whole.typed, whole.Result = lenient.typed, lenient.Result
+		for _, part := range lenient.Parts {
+			whole.Content = append(whole.Content, decodeContent(part))
+		}
+	}
+	if string(whole.Structured) == "null" {
+		whole.Structured = nil
+	}
+	whole.Content = api.List(whole.Content)
+	return whole.Result, whole.check(err)
+}
+
+func known(c api.Content) bool {
+	switch c.Type {
+	case "text", "resource_link":
+		return true
+	case "image", "audio":
+		return len(c.Data) > 0
+	}
+	return c.Type == "resource" && c.Resource != nil
+}
+
+// decodeContent returns a part that cannot be understood as text.
+func decodeContent(raw json.RawMessage) api.Content {
+	var part api.Content
+	if err := json.Unmarshal(raw, &part); err == nil && known(part) {
+		return part
+	}
+	if part.Type == "image" || part.Type == "audio" {
+		return api.Content{Type: "text", Text: fmt.Sprintf("[%s whose data is missing or not base64]", part.Type)}
+	}
+	return api.Content{Type: "text", Text: "[content of an unknown form] " + string(raw)}
+}

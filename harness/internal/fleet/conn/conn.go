@@ -1,0 +1,228 @@
+// Package conn is one connection to one MCP server, over any transport and in
+// either protocol era. The official SDK negotiates and frames; this package
+// adds what a host needs around it: raw results, bounded memory, and knowing
+// whether a failed request was sent.
+package conn
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/proc"
+)
+
+// The stages of Close add up to less than a second.
+const (
+	flushGrace = 200 * time.Millisecond // for cancellations to go out
+	eofGrace   = 250 * time.Millisecond // for a process to exit once its input has ended
+	termGrace  = 300 * time.Millisecond // from SIGTERM to SIGKILL
+)
+
+// Options says which server to reach, and with what.
+type Options struct {
+	Server  api.Server
+	Dirs    dirs.Dirs
+	Keeper  *proc.Keeper
+	Log     hclog.Logger
+	Version string // ours
+	Limits  Limits
+	// Output receives the server's stderr, its log messages and its junk.
+	Output *Output
+	// Authorize wraps the transport of a remote server.
+	Authorize func(http.RoundTripper) http.RoundTripper
+}
+
+// Limits bound what a server can cost.
+type Limits struct {
+	Message int           // bytes in one message
+	Probe   time.Duration // for an answer to server/discover
+	Stall   time.Duration // for a process to take any of its input
+	Ping    time.Duration // for each of a health check's two requests
+}
+
+// DefaultLimits returns the documented limits.
+func DefaultLimits() Limits {
+	return Limits{Message: 32 << 20, Probe: 2 * time.Second, Stall: 15 * time.Second, Ping: 10 * time.Second}
+}
+
+// A Warning is a fault that the connection has survived.
+type Warning struct {
+	Level         api.Level
+	Code, Message string
+}
+
+// A Conn is safe for concurrent use. Whoever dialled it must Close it, also
+// after it has failed.
+type Conn struct {
+	o       Options
+	link    mcp.Connection // the transport
+	session *mcp.ClientSession
+	version atomic.Value // the negotiated protocol version, a string
+
+	life    context.Context // ends when Close begins
+	end     context.CancelFunc
+	done    chan struct{}
+	workers sync.WaitGroup
+
+	news      chan struct{}
+	doubts    chan struct{}
+	listening chan struct{} // holds a token once list changes can arrive
+	changes   atomic.Int64  // list changes announced
+	heard     atomic.Int64  // messages received
+	asked     atomic.Int32  // the server's requests that await our answer
+	chatter   *rate.Limiter
+	probe     probe
+
+	mu       sync.Mutex
+	failure  *Failure
+	pending  map[jsonrpc.ID]*exchange
+	active   []*exchange   // oldest first
+	idle     chan struct{} // closed when active empties; nil if nobody waits
+	serial   int64
+	warnings []Warning
+}
+
+func newConn(o Options) *Conn {
+	c := &Conn{
+		o: o, done: make(chan struct{}), pending: map[jsonrpc.ID]*exchange{},
+		news: make(chan struct{}, 1), doubts: make(chan struct{}, 1), listening: make(chan struct{}, 1),
+		chatter: rate.NewLimiter(500, 2000),
+	}
+	c.life, c.end = context.WithCancel(context.Background())
+	return c
+}
+
+// Protocol returns the negotiated version of MCP.
+func (c *Conn) Protocol() string {
+	version, _ := c.version.Load().(string)
+	return version
+}
+
+func (c *Conn) modern() bool { return c.Protocol() >= modernVersion }
+
+// Done is closed when the connection has failed or is closed.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Failure returns why the connection ended, or nil while it lives.
+func (c *Conn) Failure() *Failure {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.failure
+}
+
+// fail ends the connection with the first cause given. Requests that are under
+// way over HTTP run on until Close, since each has an answer of its own coming.
+func (c *Conn) fail(f *Failure) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failure == nil {
+		c.failure = f
+		close(c.done)
+	}
+}
+
+// News receives when Changes or Warnings has moved on.
+func (c *Conn) News() <-chan struct{} { return c.news }
+
+// Doubts receives when something suggests a health check.
+func (c *Conn) Doubts() <-chan struct{} { return c.doubts }
+
+// Doubt asks for a health check.
+func (c *Conn) Doubt() { signal(c.doubts) }
+
+// Changes counts the times that the server's lists may have changed. An
+// announcement is counted before any result that followed it is returned.
+func (c *Conn) Changes() int64 { return c.changes.Load() }
+
+func (c *Conn) listsChanged() {
+	c.changes.Add(1)
+	signal(c.news)
+}
+
+// Warnings returns the first fault of each kind.
+func (c *Conn) Warnings() []Warning {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.warnings)
+}
+
+func (c *Conn) warn(level api.Level, code, message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.ContainsFunc(c.warnings, func(w Warning) bool { return w.Code == code }) {
+		c.warnings = append(c.warnings, Warning{level, code, message})
+		signal(c.news)
+	}
+}
+
+// Busy reports whether any request is under way.
+func (c *Conn) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.active) > 0
+}
+
+// Drain returns when no request is under way, or after limit, or when ctx ends.
+func (c *Conn) Drain(ctx context.Context, limit time.Duration) {
+	c.mu.Lock()
+	if len(c.active) > 0 && c.idle == nil {
+		c.idle = make(chan struct{})
+	}
+	idle := c.idle
+	c.mu.Unlock()
+	if idle != nil {
+		pause(ctx, idle, limit)
+	}
+}
+
+// Close cancels the requests under way, tells the server so, and ends its
+// process or session. It takes less than a second.
+func (c *Conn) Close() {
+	c.end()
+	c.Drain(context.Background(), flushGrace)
+	var errs []error
+	if c.link != nil {
+		errs = append(errs, c.link.Close())
+	}
+	c.fail(closed())
+	if c.session != nil {
+		errs = append(errs, c.session.Close())
+	}
+	c.workers.Wait()
+	if err := errors.Join(errs...); err != nil {
+		c.o.Log.Debug("the connection did not close cleanly", "error", err)
+	}
+}
+
+// signal leaves a token in a channel of capacity 1, unless one is there.
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for ch, at most for limit, and reports whether it received.
+func pause(ctx context.Context, ch <-chan struct{}, limit time.Duration) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-ch:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return false
+}

@@ -1,0 +1,223 @@
+package conn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/logs"
+)
+
+const (
+	legacyVersion = "2025-11-25"
+	modernVersion = "2026-07-28"
+	// listenGrace is how long a new connection waits for its stream of list
+	// changes, so that none falls between the first listing and the stream.
+	listenGrace = 500 * time.Millisecond
+)
+
+// An Era is a way to begin a connection.
+type Era string
+
+// The eras. Unknown probes for Modern for a short time, then goes on as Legacy.
+const (
+	Unknown Era = ""
+	Modern  Era = "modern" // server/discover, however long it takes
+	Legacy  Era = "legacy" // initialize
+	OldSSE  Era = "sse"    // initialize, over HTTP+SSE
+)
+
+// Dial connects to a server, beginning in the given era and trying others if
+// the handshake fails. It returns the era to begin with next time, also after
+// a failure. ctx bounds only the handshake.
+func Dial(ctx context.Context, o Options, era Era) (*Conn, Era, *Failure) {
+	pin := o.Server.Protocol
+	switch {
+	case pin != "" && !slices.Contains(mcp.SupportedProtocolVersions(), pin):
+		return nil, era, failf(Protocol, "its entry pins protocol %q, which is none of %s", pin, strings.Join(mcp.SupportedProtocolVersions(), ", "))
+	case o.Server.Transport == api.SSE:
+		era = OldSSE
+	case pin >= modernVersion:
+		era = Modern
+	case pin != "" && era != OldSSE:
+		era = Legacy
+	}
+	var tried []Era
+	var told *Failure
+	for {
+		c := newConn(o)
+		err := c.open(ctx, era)
+		if err == nil {
+			return c, c.era(era), nil
+		}
+		failure := cmp.Or(c.Failure(), AsFailure(err))
+		c.fail(failure)
+		c.Close()
+		// That a mistyped URL is no SSE endpoint either would only mislead.
+		if told == nil || era != OldSSE || failure.Class == Auth {
+			told = failure
+		}
+		tried = append(tried, era)
+		next := c.fallback(era, failure)
+		if ctx.Err() == nil && next != Unknown && !slices.Contains(tried, next) {
+			o.Log.Debug("the handshake failed, trying another", "era", next, "error", failure)
+			era = next
+			continue
+		}
+		switch {
+		case era == Legacy && failure.Class == Exited:
+			return nil, Legacy, told // the probe is not what kills it, so one start an attempt will do
+		case len(tried) == 1 && failure.Class != Timeout:
+			return nil, era, told
+		}
+		return nil, Unknown, told
+	}
+}
+
+// era returns how an open connection is best begun again.
+func (c *Conn) era(began Era) Era {
+	switch {
+	case began == OldSSE:
+		return OldSSE
+	case c.modern():
+		return Modern
+	}
+	return Legacy
+}
+
+// fallback returns the era to try after a failed handshake, or Unknown for none.
+func (c *Conn) fallback(era Era, f *Failure) Era {
+	s := c.o.Server
+	timedOut, answered := c.probe.outcome()
+	switch {
+	case s.Transport == api.SSE || s.Protocol >= modernVersion || f.Class != Protocol && f.Class != Exited:
+		return Unknown
+	case era == OldSSE:
+		return Legacy
+	case timedOut && (answered || s.Transport == api.HTTP):
+		return Modern // it was only slow, and took the two handshakes amiss
+	case f.status == http.StatusBadRequest && (c.probe.ran() || s.Protocol != ""),
+		f.status == http.StatusNotFound, f.status == http.StatusMethodNotAllowed:
+		return OldSSE
+	case s.Protocol != "":
+		return Unknown
+	case era != Legacy:
+		return Legacy // some servers die of the probe
+	case f.Class == Protocol:
+		return Modern // it has dropped the old handshake since we last met
+	}
+	return Unknown
+}
+
+func (c *Conn) open(ctx context.Context, era Era) (err error) {
+	if c.o.Server.Transport == api.Stdio {
+		c.link, err = c.spawn()
+	} else {
+		c.link, err = c.reach(ctx, era)
+	}
+	if err != nil {
+		return err
+	}
+	version := c.o.Server.Protocol
+	if era == Legacy || era == OldSSE {
+		version = cmp.Or(version, legacyVersion)
+	}
+	if c.session, err = c.client(era).Connect(ctx, tap{c}, &mcp.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+		return err
+	}
+	hello := c.session.InitializeResult()
+	c.version.Store(hello.ProtocolVersion)
+	if c.o.Server.Protocol >= modernVersion && !c.modern() {
+		return failf(Protocol, "its entry pins protocol %s, and it speaks %s", c.o.Server.Protocol, c.Protocol())
+	}
+	offers := c.offers()
+	if remote, ok := c.link.(*streamable); ok && !c.modern() {
+		c.workers.Go(remote.listen)
+		pause(ctx, c.listening, listenGrace)
+	} else if c.modern() && (offers.Tools != nil && offers.Tools.ListChanged || offers.Prompts != nil && offers.Prompts.ListChanged) {
+		pause(ctx, c.listening, listenGrace)
+	}
+	return nil
+}
+
+func (c *Conn) offers() *mcp.ServerCapabilities {
+	return cmp.Or(c.session.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
+}
+
+func (c *Conn) client(era Era) *mcp.Client {
+	capabilities := &mcp.ClientCapabilities{
+		RootsV2:     &mcp.RootCapabilities{},
+		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
+	}
+	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}})
+	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: c.o.Version}, &mcp.ClientOptions{
+		Logger:             logs.Slog(c.o.Log),
+		Capabilities:       capabilities,
+		ElicitationHandler: c.elicit,
+		// The tap takes these notifications, but without handlers the SDK does not subscribe.
+		ToolListChangedHandler:   func(context.Context, *mcp.ToolListChangedRequest) {},
+		PromptListChangedHandler: func(context.Context, *mcp.PromptListChangedRequest) {},
+	})
+	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(c.o.Dirs.Root), "/")}
+	client.AddRoots(&mcp.Root{URI: root.String(), Name: filepath.Base(c.o.Dirs.Root)})
+	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			x := exchangeOf(ctx)
+			switch {
+			case method == "server/discover" && x == nil:
+				ctx, end := c.probe.begin(ctx, era == Unknown, c.o.Limits.Probe)
+				defer end()
+				return next(ctx, method, req)
+			case method == "subscriptions/listen":
+				c.subscribe(ctx, func() error { _, err := next(ctx, method, req); return err })
+				return nil, context.Canceled
+			case x != nil && x.method != method:
+				// The SDK lists tools by itself, without bounds, when a call's headers are out of date.
+				c.listsChanged()
+				return nil, errors.New("the tools are listed elsewhere")
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return client
+}
+
+// subscribe keeps a modern server's stream of list changes open. While it is
+// down, each try stands for a possible change, which amounts to polling.
+func (c *Conn) subscribe(ctx context.Context, listen func() error) {
+	for wait := (backoff{}); ; {
+		began := time.Now()
+		err := listen()
+		signal(c.listening)
+		if ctx.Err() != nil || c.Failure() != nil {
+			return
+		}
+		c.o.Log.Debug("the stream of list changes ended", "error", err)
+		c.Doubt()
+		if pause(ctx, c.done, wait.after(time.Since(began))) || ctx.Err() != nil {
+			return
+		}
+		c.listsChanged()
+	}
+}
+
+// A backoff paces the reopening of a stream.
+type backoff struct{ last time.Duration }
+
+// after returns the wait that follows a stream which lasted so long.
+func (b *backoff) after(lasted time.Duration) time.Duration {
+	if lasted > 10*time.Second {
+		b.last = 0
+	}
+	b.last = min(max(2*b.last, 100*time.Millisecond), 30*time.Second)
+	return b.last
+}

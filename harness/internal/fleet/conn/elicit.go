@@ -1,0 +1,76 @@
+package conn
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+// elicit puts a server's question to the caller whose request raised it.
+func (c *Conn) elicit(ctx context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+	x, resume := c.questioned(exchangeOf(ctx))
+	defer resume()
+	if x == nil || x.caller.Elicit == nil {
+		c.warn(api.LevelNotice, "question_declined", "asked a question that nobody was there to answer, so it was declined: "+req.Params.Message)
+		return &mcp.ElicitResult{Action: "decline"}, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(x.ctx, cancel)()
+
+	question := api.Elicitation{Server: c.o.Server.Name, Message: req.Params.Message, URL: req.Params.URL}
+	var err error
+	if req.Params.RequestedSchema != nil {
+		if question.Schema, err = json.Marshal(req.Params.RequestedSchema); err != nil {
+			return nil, err
+		}
+	}
+	answer, err := x.caller.Elicit(ctx, question)
+	if err != nil {
+		c.o.Log.Debug("a question went unanswered", "error", err)
+		return &mcp.ElicitResult{Action: "cancel"}, nil
+	}
+	result := &mcp.ElicitResult{Action: answer.Action}
+	if answer.Action == "accept" && question.URL == "" {
+		if len(answer.Content) > 0 {
+			if err := json.Unmarshal(answer.Content, &result.Content); err != nil {
+				return nil, fmt.Errorf("the answer is not a JSON object: %w", err)
+			}
+		}
+		if result.Content == nil {
+			result.Content = map[string]any{} // which the SDK fills with the schema's defaults
+		}
+	}
+	return result, nil
+}
+
+// questioned finds the request behind a question, and stops its clock until
+// resume. A legacy server does not say which request that is: the newest one
+// with somebody to ask gets the question, and all their clocks stop.
+func (c *Conn) questioned(known *exchange) (x *exchange, resume func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	suspects := []*exchange{known}
+	if known == nil {
+		suspects = slices.DeleteFunc(slices.Clone(c.active), func(x *exchange) bool { return x.caller.Elicit == nil || x.ctx.Err() != nil })
+	}
+	for _, x = range suspects {
+		if x.asking++; x.timer != nil {
+			x.timer.Stop()
+		}
+	}
+	return x, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, x := range suspects {
+			if x.asking--; x.asking == 0 && x.timer != nil && slices.Contains(c.active, x) {
+				x.timer.Reset(x.caller.Timeout)
+			}
+		}
+	}
+}

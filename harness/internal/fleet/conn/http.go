@@ -1,0 +1,237 @@
+package conn
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	eventStream   = "text/event-stream"
+)
+
+// A gate sees every HTTP request of a connection. It adds the entry's headers,
+// bounds the answers, and decides what each status means, where the SDK would
+// end the session for most and miss its expiry for some.
+type gate struct {
+	c      *Conn
+	origin *url.URL
+	next   http.RoundTripper
+}
+
+// mirrorsHeaders reports whether requests are mirrored in HTTP headers, as they
+// are over modern HTTP.
+func (c *Conn) mirrorsHeaders() bool { return c.modern() && c.o.Server.Transport == api.HTTP }
+
+func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := g.refuse(req); err != nil {
+		if req.Body != nil {
+			err = errors.Join(err, req.Body.Close())
+		}
+		return nil, err
+	}
+	ctx, post := req.Context(), req.Method == http.MethodPost
+	switch req.Method {
+	case http.MethodPost:
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { markSent(ctx, true) }})
+	case http.MethodDelete: // whose answer nobody reads
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, eofGrace+termGrace)
+		defer cancel()
+	}
+	resp, err := g.next.RoundTrip(g.dress(req.Clone(ctx)))
+	switch {
+	case err != nil && (ctx.Err() != nil || !post && !errors.Is(err, errNeedsLogin)):
+		return nil, fmt.Errorf("%w (%w)", failf(Unreachable, "it cannot be reached: %v", err), err)
+	case err != nil:
+		return nil, g.broken(ctx, post, err)
+	case resp.StatusCode >= 400 && (post || g.c.Protocol() == ""):
+		return g.judge(req, resp)
+	}
+	switch kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); {
+	case kind == eventStream && resp.StatusCode < 300:
+		resp.Body = &eventBody{c: g.c, Closer: resp.Body, lines: bufio.NewReader(resp.Body)}
+	case kind == "application/json" && post:
+		body, err := g.read(resp, g.c.o.Limits.Message)
+		if err != nil {
+			g.c.Doubt()
+			return nil, failf(Transient, "its answer broke off (%v)", err)
+		}
+		if len(body) > g.c.o.Limits.Message {
+			g.c.oversized(&outline{})
+			return nil, failf(Protocol, "%s", tooLarge(g.c.o.Limits.Message))
+		}
+	default:
+		resp.Body = http.MaxBytesReader(nil, resp.Body, int64(g.c.o.Limits.Message))
+	}
+	return resp, nil
+}
+
+// refuse keeps credentials from a foreign host that a server names, and keeps
+// Close from waiting for a server that has failed.
+func (g gate) refuse(req *http.Request) error {
+	upgraded := g.origin.Scheme == "http" && req.URL.Scheme == "https"
+	if !strings.EqualFold(req.URL.Host, g.origin.Host) || req.URL.Scheme != g.origin.Scheme && !upgraded {
+		return failf(Protocol, "it pointed to another origin, %s://%s", req.URL.Scheme, req.URL.Host)
+	}
+	if f := g.c.Failure(); f != nil && req.Method == http.MethodDelete {
+		return f
+	}
+	return nil
+}
+
+func (g gate) dress(req *http.Request) *http.Request {
+	req.Header.Set("User-Agent", "harness/"+g.c.o.Version)
+	for name, value := range g.c.o.Server.Headers {
+		req.Header.Set(name, value)
+	}
+	// The SDK learns the version through a private hook, which the tap hides.
+	if version := g.c.Protocol(); version != "" && req.Header.Get(versionHeader) == "" {
+		req.Header.Set(versionHeader, version)
+	}
+	return req
+}
+
+// broken explains a request that got no response.
+func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
+	if errors.Is(err, errNeedsLogin) {
+		f := failf(Auth, "%v", err)
+		if post {
+			markSent(ctx, false)
+			g.c.fail(f)
+		}
+		return f
+	}
+	if x := exchangeOf(ctx); x != nil && !x.sent.Load() {
+		f := failf(Unreachable, "it cannot be reached: %v", err)
+		g.c.fail(f)
+		return f
+	}
+	g.c.Doubt()
+	return failf(Unreachable, "the connection failed: %v", err)
+}
+
+// read takes up to limit+1 bytes of a body, and leaves them to be read again.
+func (g gate) read(resp *http.Response, limit int) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1))
+	err = errors.Join(err, resp.Body.Close())
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return body, err
+}
+
+// judge deals with an error status. Only a server's JSON-RPC error goes on to the SDK.
+func (g gate) judge(req *http.Request, resp *http.Response) (*http.Response, error) {
+	ctx, status := req.Context(), resp.StatusCode
+	body, err := g.read(resp, 64<<10)
+	if err != nil {
+		g.c.o.Log.Debug("an error's body broke off", "error", err)
+	}
+	var answer struct {
+		ID    json.RawMessage `json:"id"`
+		Error *jsonrpc.Error  `json:"error"`
+	}
+	said := string(body)
+	if json.Unmarshal(body, &answer) != nil || answer.Error == nil {
+		answer.Error = nil
+	} else {
+		said = answer.Error.Message
+	}
+	f := &Failure{Class: Protocol, Message: fmt.Sprintf("it answered HTTP %d %s", status, http.StatusText(status)), status: status}
+	if said = strings.TrimSpace(said); said != "" && len(said) < 300 && said[0] != '<' {
+		f.Message += ": " + said
+	}
+	if status < 500 {
+		markSent(ctx, false) // turned away at the door; a gateway's 5xx may follow a request that got through
+	}
+	said = strings.ToLower(said)
+	aboutSession := answer.Error == nil || strings.Contains(said, "session") || strings.Contains(said, "initializ")
+	switch {
+	case req.Header.Get(sessionHeader) != "" && (status == http.StatusNotFound || status == http.StatusBadRequest && aboutSession):
+		f = failf(Transient, "its session has expired (HTTP %d)", status)
+		g.c.fail(f)
+	case status == http.StatusUnauthorized:
+		f.Class = Auth
+		if g.c.Protocol() != "" {
+			g.c.fail(f)
+		}
+	case status == http.StatusForbidden:
+		f.Class = Auth
+	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
+		f.Class, f.RetryAfter = Transient, retryAfter(resp.Header.Get("Retry-After"))
+		if status >= 500 {
+			g.c.Doubt()
+		}
+	case answer.Error != nil && len(answer.ID) > 0 && string(answer.ID) != "null":
+		if x := exchangeOf(ctx); x != nil {
+			x.answer.Store(&jsonrpc.Response{Error: answer.Error})
+		}
+		if req.Header.Get("Mcp-Method") != "" {
+			return resp, nil
+		}
+	default:
+		g.c.Doubt()
+	}
+	return nil, f
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(time.Until(at), 0)
+	}
+	return 0
+}
+
+// An eventBody passes an event stream on, with an error in place of an oversized response.
+type eventBody struct {
+	io.Closer
+	c     *Conn
+	lines *bufio.Reader
+	rest  []byte
+	err   error
+}
+
+func (b *eventBody) Read(p []byte) (int, error) {
+	for len(b.rest) == 0 {
+		if b.err != nil {
+			return 0, b.err
+		}
+		var long *outline
+		if b.rest, long, b.err = readLine(b.lines, b.c.o.Limits.Message); b.err != nil && !errors.Is(b.err, io.EOF) {
+			b.rest = nil // half a line
+		}
+		if long == nil {
+			continue
+		}
+		if r := b.c.oversized(long); r != nil {
+			data, err := jsonrpc.EncodeMessage(r)
+			if err != nil {
+				return 0, err
+			}
+			b.rest = fmt.Appendf(nil, "data: %s\n", data)
+		}
+	}
+	n := copy(p, b.rest)
+	b.rest = b.rest[n:]
+	return n, nil
+}
+var errNeedsLogin = errors.New("sign-in needed")

@@ -1,0 +1,160 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tmaxmax/go-sse"
+)
+
+// eventSlack is room for an event's other fields beside a message at the limit.
+const eventSlack = 64 << 10
+
+// reach returns the SDK's transport for a remote server, behind a gate.
+func (c *Conn) reach(ctx context.Context, era Era) (mcp.Connection, error) {
+	endpoint := c.o.Server.URL
+	origin, err := url.Parse(endpoint)
+	if err != nil {
+		return nil, failf(NotFound, "its URL is not valid: %v", errors.Unwrap(err))
+	}
+	sockets := http.DefaultTransport.(*http.Transport).Clone()
+	sockets.MaxIdleConnsPerHost = 8
+	c.workers.Go(func() {
+		<-c.done
+		<-c.life.Done()
+		sockets.CloseIdleConnections()
+	})
+	client := &http.Client{Transport: gate{c, origin, c.o.Authorize(sockets)}}
+	limit := c.o.Limits.Message + eventSlack
+	if era == OldSSE {
+		return (&mcp.SSEClientTransport{Endpoint: endpoint, HTTPClient: client, MaxEventSize: limit}).Connect(ctx)
+	}
+	posts, err := (&mcp.StreamableClientTransport{Endpoint: endpoint, HTTPClient: client, MaxEventSize: limit}).Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &streamable{Connection: posts, c: c, client: client, incoming: make(chan jsonrpc.Message), ended: make(chan struct{})}
+	c.workers.Go(s.pump)
+	return s, nil
+}
+
+// streamable is streamable HTTP. The SDK makes the requests and resumes their
+// answers. The legacy stream of unasked messages is ours, because the SDK's
+// holds up the handshake, and ends the session when it has closed six times.
+type streamable struct {
+	mcp.Connection
+	c        *Conn
+	client   *http.Client
+	incoming chan jsonrpc.Message
+	ended    chan struct{}
+	err      error // set before ended is closed
+}
+
+func (s *streamable) pump() {
+	defer close(s.ended)
+	for {
+		msg, err := s.Connection.Read(context.Background())
+		if err != nil {
+			s.err = err
+			return
+		}
+		s.incoming <- msg
+	}
+}
+
+func (s *streamable) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case msg := <-s.incoming:
+		return msg, nil
+	case <-s.ended:
+		return nil, s.err
+	}
+}
+
+var errNoStream = errors.New("the server offers no stream")
+
+// listen keeps the stream of unasked messages open, if the server has one.
+// Whether a server that drops it is gone is for a health check to say.
+func (s *streamable) listen() {
+	c, lastEvent, worked := s.c, "", false
+	start := time.Now()
+	for wait := (backoff{}); ; {
+		began := time.Now()
+		err := s.stream(&lastEvent, func() {
+			if worked || time.Since(start) > listenGrace {
+				c.listsChanged() // an announcement may have been missed
+			}
+			worked = true
+			signal(c.listening)
+		})
+		signal(c.listening)
+		if c.life.Err() != nil || errors.Is(err, errNoStream) && !worked {
+			return
+		}
+		if err != nil {
+			c.o.Log.Debug("the server's stream ended", "error", err)
+			c.Doubt()
+		}
+		if pause(c.life, c.done, wait.after(time.Since(began))) || c.life.Err() != nil {
+			return
+		}
+	}
+}
+
+func (s *streamable) stream(lastEvent *string, opened func()) (err error) {
+	req, err := http.NewRequestWithContext(s.c.life, http.MethodGet, s.c.o.Server.URL, nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Accept", eventStream)
+	if id := s.SessionID(); id != "" {
+		req.Header.Set(sessionHeader, id)
+	}
+	if *lastEvent != "" {
+		req.Header.Set("Last-Event-ID", *lastEvent)
+	}
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, resp.Body.Close()) }()
+	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	switch {
+	case resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented || resp.StatusCode == http.StatusTooManyRequests:
+		return fmt.Errorf("HTTP %d", resp.StatusCode)
+	case resp.StatusCode != http.StatusOK || kind != eventStream:
+		*lastEvent = ""
+		return errNoStream
+	}
+	opened()
+	for event, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: s.c.o.Limits.Message + eventSlack}) {
+		if err != nil {
+			return err
+		}
+		if event.LastEventID != "" {
+			*lastEvent = event.LastEventID
+		}
+		if event.Data == "" || event.Type != "" && event.Type != "message" {
+			continue
+		}
+		msg, err := jsonrpc.DecodeMessage([]byte(event.Data))
+		if err != nil {
+			s.c.o.Output.Note("not MCP: " + event.Data)
+			continue
+		}
+		select {
+		case s.incoming <- msg:
+		case <-s.ended:
+			return io.EOF
+		}
+	}
+	return nil
+}

@@ -1,0 +1,246 @@
+package conn
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/proc"
+)
+
+// lastWords is how long the end of a process and the ends of its pipes wait for
+// each other. It runs out only if one of them is not coming.
+const lastWords = 500 * time.Millisecond
+
+// stdio is the transport to a process that the keeper has started.
+type stdio struct {
+	c                     *Conn
+	process               *proc.Process
+	stdin, stdout, stderr *os.File
+	lines                 *bufio.Reader
+	writing               chan struct{} // held for the whole of a message
+	stderrDone            chan struct{}
+	closing               context.Context
+	beginClose            context.CancelFunc
+	closeOnce             sync.Once
+}
+
+func (c *Conn) spawn() (mcp.Connection, error) {
+	launch := c.o.Server.Launch
+	command := proc.Command{Path: launch.Command, Args: launch.Args, Env: proc.BaseEnv(c.o.Dirs.Env), Dir: launch.Cwd}
+	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
+		command.Env = append(command.Env, name+"="+launch.Env[name])
+	}
+	if !filepath.IsAbs(command.Dir) {
+		command.Dir = filepath.Join(c.o.Dirs.Root, command.Dir)
+	}
+	if info, err := os.Stat(command.Dir); err != nil || !info.IsDir() {
+		return nil, failf(NotFound, "its working folder %s does not exist", command.Dir)
+	}
+	s := &stdio{c: c, writing: make(chan struct{}, 1), stderrDone: make(chan struct{})}
+	var errIn, errOut, errErr error
+	command.Stdin, s.stdin, errIn = os.Pipe()
+	s.stdout, command.Stdout, errOut = os.Pipe()
+	s.stderr, command.Stderr, errErr = os.Pipe()
+	err := errors.Join(errIn, errOut, errErr)
+	if err == nil {
+		s.process, err = c.o.Keeper.Start(command)
+	}
+	s.release(command.Stdin, command.Stdout, command.Stderr)
+	if err != nil {
+		s.release(s.stdin, s.stdout, s.stderr)
+		if errors.Is(err, proc.ErrNotFound) || errors.Is(err, fs.ErrPermission) {
+			return nil, failf(NotFound, "%v", err)
+		}
+		return nil, failf(Transient, "it could not be started: %v", err)
+	}
+	s.lines = bufio.NewReaderSize(s.stdout, 8<<10)
+	s.closing, s.beginClose = context.WithCancel(context.Background())
+	c.workers.Go(func() {
+		defer close(s.stderrDone)
+		c.o.Output.consume(s.stderr)
+	})
+	c.workers.Go(s.watch)
+	return s, nil
+}
+
+func (s *stdio) release(files ...*os.File) {
+	for _, f := range files {
+		if f == nil {
+			continue
+		}
+		if err := f.Close(); err != nil && !errors.Is(err, os.ErrClosed) {
+			s.c.o.Log.Warn("a pipe did not close", "error", err)
+		}
+	}
+}
+
+// watch ends the reading when the connection has failed, or when the process
+// has gone but a child of its own holds its output open.
+func (s *stdio) watch() {
+	select {
+	case <-s.process.Done():
+		pause(s.closing, s.c.done, lastWords)
+	case <-s.c.done:
+	}
+	s.release(s.stdout)
+}
+
+func (s *stdio) SessionID() string { return "" }
+
+func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
+	for {
+		line, long, err := readLine(s.lines, s.c.o.Limits.Message)
+		if msg := s.decode(bytes.TrimSpace(line), long); msg != nil {
+			return msg, nil
+		}
+		if err != nil {
+			return nil, s.ended("it closed its output")
+		}
+	}
+}
+
+// decode returns the message in a line, or nil after noting what else it was.
+func (s *stdio) decode(line []byte, long *outline) jsonrpc.Message {
+	if long != nil {
+		if r := s.c.oversized(long); r != nil {
+			return r
+		}
+		return nil
+	}
+	if len(line) == 0 {
+		return nil
+	}
+	// Text printed without a newline ends up in front of the next message.
+	if at := bytes.IndexByte(line, '{'); at >= 0 {
+		msg, err := jsonrpc.DecodeMessage(line[at:])
+		if err == nil {
+			if at > 0 {
+				s.junk(line[:at])
+			}
+			return msg
+		}
+		var o outline
+		o.add(line)
+		if r := o.refusal("its answer was not valid JSON-RPC"); r != nil && at == 0 {
+			s.junk(line)
+			return r
+		}
+		if at == 0 && bytes.Contains(o.kept, []byte(`"jsonrpc"`)) && bytes.Contains(o.kept, []byte(`"error"`)) {
+			s.c.probe.refused() // an error with a null id
+			s.c.o.Output.Note("stdout: " + string(line[:min(len(line), outputWidth)]))
+			return nil
+		}
+	}
+	s.junk(line)
+	return nil
+}
+
+func (s *stdio) junk(line []byte) {
+	s.c.o.Output.Note("stdout: " + string(line[:min(len(line), outputWidth)]))
+	s.c.warn(api.LevelNotice, "server_noise", "prints lines on stdout that are not MCP; they are skipped")
+}
+
+// oversized notes a message that was skipped, and returns the error for its request, if it had one.
+func (c *Conn) oversized(long *outline) *jsonrpc.Response {
+	c.warn(api.LevelWarning, "message_too_large", "sent a message that was skipped: "+tooLarge(c.o.Limits.Message))
+	return long.refusal(tooLarge(c.o.Limits.Message))
+}
+
+// ended explains a broken pipe, by the end of the process if that follows.
+func (s *stdio) ended(otherwise string) error {
+	if f := s.c.Failure(); f != nil {
+		return f
+	}
+	exited := pause(s.closing, s.process.Done(), lastWords)
+	if s.closing.Err() != nil {
+		return io.EOF
+	}
+	if !exited {
+		return failf(Exited, "%s", otherwise)
+	}
+	pause(s.closing, s.stderrDone, lastWords)
+	if exit := s.process.Exit(); exit.Signal != "" {
+		return failf(Exited, "it was killed by %s", exit.Signal)
+	}
+	return failf(Exited, "it exited with status %d", s.process.Exit().Code)
+}
+
+// Write returns when ctx ends, but a message that was begun is finished, since
+// half of one would spoil the next.
+func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(msg)
+	if err != nil {
+		return err
+	}
+	select {
+	case s.writing <- struct{}{}:
+	case <-s.c.done:
+		return s.c.Failure()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	markSent(ctx, true)
+	written := make(chan error, 1)
+	go func() {
+		n, err := s.send(append(data, '\n'))
+		<-s.writing
+		if err != nil {
+			markSent(ctx, n >= len(data))
+			err = s.ended("it closed its input")
+		}
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// send uses a timer, because pipes have no deadlines on Windows.
+func (s *stdio) send(data []byte) (sent int, err error) {
+	stall := s.c.o.Limits.Stall
+	timer := time.AfterFunc(stall, func() {
+		s.c.fail(failf(Timeout, "it has not read its input for %s", stall))
+		s.release(s.stdin)
+	})
+	defer timer.Stop()
+	for chunk := range slices.Chunk(data, 64<<10) {
+		n, err := s.stdin.Write(chunk)
+		if sent += n; err != nil {
+			return sent, err
+		}
+		timer.Reset(stall)
+	}
+	return sent, nil
+}
+
+// Close gives a server that was in working order a moment to leave by itself.
+func (s *stdio) Close() error {
+	s.closeOnce.Do(func() {
+		s.beginClose()
+		s.release(s.stdin)
+		if s.c.Protocol() != "" && s.c.Failure() == nil {
+			pause(context.Background(), s.process.Done(), eofGrace)
+		}
+		s.process.Stop(termGrace)
+		pause(context.Background(), s.stderrDone, 50*time.Millisecond)
+		s.release(s.stdout, s.stderr)
+	})
+	return nil
+}

@@ -1,0 +1,159 @@
+package conn
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+const (
+	// maxAsked is how many of a server's requests are handled at once.
+	maxAsked = 64
+	// codeRejected is the SDK's mark on a write that failed without harm to the connection.
+	codeRejected = -32005
+)
+
+// A tap sits between the SDK and any transport. It keeps results as they came,
+// where the SDK would fail a whole list for one tool, and it takes notifications
+// in the order of arrival, where the SDK would queue them without bound.
+type tap struct{ *Conn }
+
+func (t tap) Connect(context.Context) (mcp.Connection, error) { return t, nil }
+
+func (t tap) SessionID() string { return t.link.SessionID() }
+
+// Close is the SDK giving up, which it does only after an error of its own or
+// of the handshake. It waits for Read to end.
+func (t tap) Close() error { return t.link.Close() }
+
+func (t tap) Write(ctx context.Context, msg jsonrpc.Message) error {
+	switch msg := msg.(type) {
+	case *jsonrpc.Response:
+		defer t.asked.Add(-1)
+		ctx = t.life
+	case *jsonrpc.Request:
+		x := exchangeOf(ctx)
+		switch {
+		case msg.Method == "notifications/cancelled":
+			return nil // see Conn.cancel
+		case x != nil:
+			t.expect(x, msg.ID)
+		case msg.Method == "server/discover":
+			t.probe.sent(msg.ID)
+		}
+	}
+	err := t.link.Write(ctx, msg)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, &jsonrpc.Error{Code: codeRejected}) {
+		t.fail(AsFailure(err))
+	}
+	return err
+}
+
+func (t tap) Read(ctx context.Context) (jsonrpc.Message, error) {
+	for {
+		msg, err := t.link.Read(ctx)
+		if err != nil {
+			// Before the handshake ends, a closed link is the SDK's doing, and it has the cause.
+			if !errors.Is(err, io.EOF) {
+				t.fail(AsFailure(err))
+			} else if t.Protocol() != "" {
+				t.fail(failf(Unreachable, "it closed the connection"))
+			}
+			return nil, err
+		}
+		t.heard.Add(1)
+		switch msg := msg.(type) {
+		case *jsonrpc.Response:
+			return t.claim(msg), nil
+		case *jsonrpc.Request:
+			if t.admit(msg) {
+				return msg, nil
+			}
+		}
+	}
+}
+
+// claim hands a response to its exchange, and returns what the SDK is to see.
+func (t tap) claim(r *jsonrpc.Response) *jsonrpc.Response {
+	t.mu.Lock()
+	x := t.pending[r.ID]
+	delete(t.pending, r.ID)
+	t.mu.Unlock()
+	if x == nil {
+		t.probe.received(r)
+		return r
+	}
+	if r.Error == nil && needsInput(r.Result) {
+		x.resumed.Store(true)
+		return r // the SDK gathers the input and asks again
+	}
+	x.answer.Store(r)
+	if r.Error != nil {
+		return r
+	}
+	seen := json.RawMessage(`{}`)
+	if x.method == "tools/list" && t.mirrorsHeaders() {
+		seen = headerTools(r.Result)
+	}
+	return &jsonrpc.Response{ID: r.ID, Result: seen}
+}
+
+func needsInput(result json.RawMessage) bool {
+	var r struct {
+		ResultType string `json:"resultType"`
+	}
+	return bytes.Contains(result, []byte(`"input_required"`)) && json.Unmarshal(result, &r) == nil && r.ResultType == "input_required"
+}
+
+// admit deals with a notification or a request, and reports whether the SDK is to.
+func (t tap) admit(r *jsonrpc.Request) bool {
+	calm := t.chatter.Allow()
+	if !calm {
+		t.warn(api.LevelWarning, "server_flood", "sends a flood of notifications; some progress and log messages are dropped")
+	}
+	if r.IsCall() {
+		if t.asked.Load() >= maxAsked {
+			t.warn(api.LevelWarning, "server_flood", "sends a flood of requests; some go unanswered")
+			return false
+		}
+		t.asked.Add(1)
+		return true
+	}
+	switch r.Method {
+	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
+		t.listsChanged()
+	case "notifications/subscriptions/acknowledged":
+		signal(t.listening)
+	case "notifications/cancelled":
+		return calm && t.asked.Load() > 0
+	case "notifications/progress":
+		if calm {
+			t.progressed(r.Params)
+		}
+	case "notifications/message":
+		var m struct {
+			Level string          `json:"level"`
+			Data  json.RawMessage `json:"data"`
+		}
+		if calm && json.Unmarshal(r.Params, &m) == nil {
+			t.o.Output.Note(m.Level + ": " + plain(m.Data))
+		}
+	}
+	return false
+}
+
+// plain returns a JSON string's text, and any other value as it is written.
+func plain(value json.RawMessage) string {
+	var s string
+	if json.Unmarshal(value, &s) != nil {
+		return string(value)
+	}
+	return s
+}

@@ -1,0 +1,172 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// Apply makes the fleet match servers, which are all that were declared,
+// whatever their status. When it returns the snapshot shows the change, with
+// new servers as starting. An unchanged server is not touched, and a replaced
+// or removed one finishes its calls in the background.
+func (f *Fleet) Apply(ctx context.Context, servers []api.Server) error {
+	f.editing.Lock()
+	defer f.editing.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	have := make(map[string]api.Server, len(f.servers))
+	for name, s := range f.servers {
+		have[name] = s.entry
+	}
+	f.unlock()
+
+	steps := plan(have, servers)
+	memories := make([]memory, len(steps))
+	var loads sync.WaitGroup
+	for i, step := range steps {
+		if step.action != keep && step.entry.Status == api.Active {
+			loads.Go(func() { memories[i] = f.recall(step.entry) })
+		}
+	}
+	loads.Wait()
+
+	f.mu.Lock()
+	defer f.unlock()
+	if f.life.Err() != nil {
+		return errClosed()
+	}
+	for i, step := range steps {
+		old := f.servers[step.name]
+		switch step.action {
+		case keep:
+			if !reflect.DeepEqual(old.entry, step.entry) {
+				old.entry = step.entry
+				f.update(old)
+			}
+		case stop:
+			old.retire()
+			delete(f.servers, step.name)
+			f.outdate(len(old.tools) > 0)
+		default:
+			f.install(step.entry, memories[i], old != nil && old.held)
+		}
+	}
+	f.announce()
+	return nil
+}
+
+// install puts a new server in the place of any of its name, and launches it
+// unless it is held.
+func (f *Fleet) install(entry api.Server, m memory, held bool) *server {
+	s := newServer(entry, m, held)
+	if old := f.servers[entry.Name]; old != nil {
+		s.output, s.tools, s.shown = old.output, old.tools, old.shown
+		// The old process may hold a port or a lock that the new one needs.
+		if s.after = old.gone; old.gone == nil {
+			s.after = old.after
+		} else if old.conn != nil && old.conn.Busy() {
+			s.after = nil
+		}
+		old.retire()
+	}
+	f.servers[entry.Name] = s
+	f.update(s)
+	f.launch(s)
+	return s
+}
+
+// Disconnect stops a server until Connect, whatever reloads come between. Its
+// calls may finish; if it has none, its process has gone on return.
+func (f *Fleet) Disconnect(ctx context.Context, name string) error {
+	s, err := f.hold(name, true)
+	if err != nil || s.after == nil {
+		return err
+	}
+	select {
+	case <-s.after:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Connect makes an attempt now, or joins the one under way, and returns its
+// failure. It leaves a connected server alone, apart from a health check.
+func (f *Fleet) Connect(ctx context.Context, name string) error {
+	if _, err := f.hold(name, false); err != nil {
+		return err
+	}
+	state, err := f.attend(ctx, name, true)
+	if err != nil || state.State == api.Connected {
+		return err
+	}
+	problem := absence(state)
+	return &api.Error{Code: problem.Code, Message: problem.Message, Hint: problem.Hint}
+}
+
+// hold stops an active server, or lets it run again.
+func (f *Fleet) hold(name string, held bool) (*server, error) {
+	f.editing.Lock()
+	defer f.editing.Unlock()
+	f.mu.Lock()
+	defer f.unlock()
+	s, err := f.find(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.entry.Status != api.Active:
+		problem := absence(s.shown)
+		return nil, &api.Error{Kind: api.Conflict, Code: problem.Code, Message: problem.Message, Hint: problem.Hint}
+	case s.held != held:
+		s = f.install(s.entry, s.memory, held)
+		f.announce()
+	}
+	return s, nil
+}
+
+func (f *Fleet) find(name string) (*server, error) {
+	if s := f.servers[name]; s != nil {
+		return s, nil
+	}
+	return nil, Unknown(name, slices.Sorted(maps.Keys(f.servers)))
+}
+
+// Unknown returns the error for a name that is none of the servers'.
+func Unknown(name string, names []string) *api.Error {
+	hint := "`harness mcp list` shows the servers"
+	if near := text.Near(name, names); len(near) > 0 {
+		hint = fmt.Sprintf("did you mean %s? %s", near[0], hint)
+	}
+	return &api.Error{Kind: api.NotFound, Code: "unknown_server", Message: fmt.Sprintf("there is no server named %q", text.Cut(name, 100)), Hint: hint}
+}
+
+// Logs returns the last lines of a server's stderr. Its log messages and the
+// fleet's own notes stand between them, in brackets.
+func (f *Fleet) Logs(name string) ([]string, error) {
+	f.mu.Lock()
+	s, err := f.find(name)
+	f.unlock()
+	if err != nil {
+		return nil, err
+	}
+	return f.cleanLines(s.output.Lines(), logWidth), nil
+}
+
+// Identity returns a hash of the server's Launch, or nothing if it is not active.
+func (f *Fleet) Identity(name string) string {
+	f.mu.Lock()
+	defer f.unlock()
+	if s := f.servers[name]; s != nil {
+		return s.identity
+	}
+	return ""
+}
