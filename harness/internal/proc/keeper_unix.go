@@ -123,6 +123,7 @@ func (k *keeper) run(requests <-chan request) {
 		}
 		if !open {
 			requests = nil
+			k.tell(event{Closing: true})
 			k.strays.end(defaultGrace)
 			for _, j := range k.jobs {
 				j.end(defaultGrace)

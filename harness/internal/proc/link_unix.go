@@ -68,26 +68,30 @@ func (k *Keeper) Close() error {
 }
 
 func (k *Keeper) start(path string, c Command) (*Process, error) {
-	p, err := k.startOnce(path, c)
-	if errors.Is(err, syscall.EPIPE) { // a dead keeper never saw the request
-		return k.startOnce(path, c)
+	for range 2 {
+		l, err := k.current()
+		if err != nil {
+			return nil, err
+		}
+		if p, err := l.start(path, c); !errors.Is(err, syscall.EPIPE) {
+			return p, err
+		}
+		<-l.ended // it never acted on the request, so its successor may
 	}
-	return p, err
+	return nil, errKeeperDied
 }
 
-func (k *Keeper) startOnce(path string, c Command) (p *Process, err error) {
+// current returns the link to a running keeper, which it starts if there is none.
+func (k *Keeper) current() (_ *link, err error) {
 	k.mu.Lock()
+	defer k.mu.Unlock()
 	if k.closed {
-		err = errClosed
-	} else if k.link == nil || isClosed(k.link.ended) {
+		return nil, errClosed
+	}
+	if k.link == nil || isClosed(k.link.ended) {
 		k.link, err = launch(filepath.Join(k.dirs.State, "keepers"), k.log)
 	}
-	l := k.link
-	k.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	return l.start(path, c)
+	return k.link, err
 }
 
 func launch(records string, log hclog.Logger) (*link, error) {
@@ -116,7 +120,7 @@ func launch(records string, log hclog.Logger) (*link, error) {
 	return l, nil
 }
 
-func (l *link) start(path string, c Command) (_ *Process, err error) {
+func (l *link) start(path string, c Command) (*Process, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -144,8 +148,8 @@ func (l *link) start(path string, c Command) (_ *Process, err error) {
 	}
 	if slices.Contains(r.stdio, -1) {
 		err = os.ErrClosed
-	} else if err = l.send(r); errors.Is(err, syscall.EPIPE) {
-		<-l.ended
+	} else {
+		err = l.send(r)
 	}
 	runtime.KeepAlive(c)
 	if err != nil {
@@ -177,13 +181,17 @@ func (l *link) isOver() bool {
 
 // listen applies the keeper's events until it exits.
 func (l *link) listen() {
-	events := json.NewDecoder(l.socket)
+	events, unserved := json.NewDecoder(l.socket), errKeeperDied
 	for {
 		var e event
 		if events.Decode(&e) != nil {
 			break
 		}
-		l.apply(e)
+		if e.Closing {
+			unserved = syscall.EPIPE
+		} else {
+			l.apply(e)
+		}
 	}
 	l.mu.Lock()
 	left := l.jobs
@@ -198,7 +206,7 @@ func (l *link) listen() {
 	}
 	for _, job := range left {
 		if job.pid == 0 {
-			job.started <- errKeeperDied
+			job.started <- unserved
 		}
 		job.end(Exit{Code: -1, Signal: "SIGKILL"})
 		close(job.gone)
