@@ -158,7 +158,8 @@ func (now *answer) hold(old answer) {
 	}
 	for _, k := range old.Entries {
 		if _, left := before[idOf(k.Server)]; left {
-			k.Held = true
+			// If a new module is what left it out, that is judged once all reads succeed.
+			k.Held, now.Module = true, old.Module
 			entries = append(entries, k)
 		}
 	}
@@ -187,6 +188,10 @@ func (now *answer) keepVanished(old answer, in reading, docs map[string]*outline
 		}
 		if k.Switch || in.reported()[idOf(k.Server)] {
 			continue
+		}
+		if slices.ContainsFunc(in.Answer.Mentions, func(m sdk.Mention) bool { return m.Name == k.Name && nativePath(m.Source) == k.Source }) &&
+			!slices.ContainsFunc(now.Strays, func(s stray) bool { return s.Name == k.Name && s.Source == k.Source }) {
+			continue // the name is still there, but as a mere mention
 		}
 		// The same module has its reasons for no longer reading a file: a variable
 		// has moved it, or a list no longer names it. Otherwise the file decides.

@@ -88,13 +88,14 @@ func (o *outline) walk(value any, path string, meant, seek bool) {
 	}
 }
 
-// foreign reports whether a key holds a comment, or another project's settings.
+// foreign reports whether a key holds a comment, another project's settings, or
+// the options that Claude Code keeps for its plugins' servers.
 func (o *outline) foreign(key string) bool {
 	if path := filepath.FromSlash(key); filepath.IsAbs(path) {
 		_, ours := dirs.Within(o.root, path)
 		return !ours
 	}
-	return settings.IsComment(key)
+	return settings.IsComment(key) || key == "pluginConfigs"
 }
 
 func meantForServers(key string) bool {
