@@ -23,7 +23,10 @@ const (
 	maxValues = 1_000_000 // that are kept; what a pick passes over does not count
 )
 
-const bom = "\xef\xbb\xbf"
+const (
+	bom     = "\xef\xbb\xbf"
+	notUTF8 = "this text is not UTF-8; save the file as UTF-8"
+)
 
 // ErrTooLarge is wrapped by the error for a document that is over a limit on
 // size, on nesting or on what its aliases expand to.

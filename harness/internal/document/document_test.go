@@ -95,6 +95,7 @@ func TestLimits(t *testing.T) {
 		{"values", "json", "[" + strings.Repeat("0,", maxValues) + "]"},
 		{"size", "toml", strings.Repeat("#\n", maxText)},
 		{"nesting", "toml", "a = " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000)},
+		{"keys", "toml", strings.Repeat("[[a]]\n", maxTOMLKeys+1)},
 		{"dotted keys", "toml", strings.Repeat("a.", 100_000) + "a = 1"},
 		{"nesting", "yaml", strings.Repeat("[", 1000) + strings.Repeat("]", 1000)},
 		{"nesting beyond the parser's own limit", "yaml", strings.Repeat("[", 100_000)},

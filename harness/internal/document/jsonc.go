@@ -151,7 +151,7 @@ func (s *scanner) keepString() []byte {
 	s.skipString()
 	quoted := s.marked()
 	if !utf8.Valid(quoted) {
-		s.failAt(s.offset()-int64(len(quoted)), "this text is not UTF-8; save the file as UTF-8")
+		s.failAt(s.offset()-int64(len(quoted)), notUTF8)
 	}
 	return quoted
 }

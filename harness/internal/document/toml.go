@@ -34,33 +34,40 @@ func fromTOML(data []byte) ([]byte, error) {
 	return appendTOML(nil, table), nil
 }
 
-// checkTOMLKeys refuses deep nesting by dotted keys, which the library does not
-// bound. It leaves syntax errors to the decoder, which knows their position.
+// maxTOMLKeys is low because the decoder's search for repeated keys is quadratic.
+const maxTOMLKeys = 25_000
+
+// checkTOMLKeys bounds what the decoder does not: the number of keys, and nesting
+// by dotted ones. It leaves syntax errors to the decoder, which knows their position.
 func checkTOMLKeys(data []byte) error {
 	var p unstable.Parser
+	keys := 0
 	for p.Reset(data); p.NextExpression(); {
-		if tomlTooDeep(p.Expression(), 0) {
+		if measureTOML(p.Expression(), &keys) > maxDepth {
 			return tooDeep()
+		}
+		if keys > maxTOMLKeys {
+			return fmt.Errorf("%w: more than %d keys", ErrTooLarge, maxTOMLKeys)
 		}
 	}
 	return nil
 }
 
-func tomlTooDeep(n *unstable.Node, depth int) bool {
+// measureTOML returns how deep n is, and counts its keys, a dotted one by its parts.
+func measureTOML(n *unstable.Node, keys *int) int {
+	own, below := 0, 0
 	for children := n.Children(); children.Next(); {
-		if children.Node().Kind == unstable.Key {
-			depth++
+		if child := children.Node(); child.Kind == unstable.Key {
+			own++
+		} else {
+			below = max(below, measureTOML(child, keys))
 		}
 	}
+	*keys += own
 	if n.Kind == unstable.Array {
-		depth++
+		own++
 	}
-	for children := n.Children(); depth <= maxDepth && children.Next(); {
-		if tomlTooDeep(children.Node(), depth) {
-			return true
-		}
-	}
-	return depth > maxDepth
+	return own + below
 }
 
 func appendTOML(out []byte, value any) []byte {

@@ -49,25 +49,29 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 }
 
 // locateYAML finds the first line with which the document fails in the same
-// way. The library's own line is that of the enclosing block, or is missing.
+// way. The library's own line is that of the enclosing block, or is missing; it
+// has to do only for a file that is too large to parse again and again.
 func locateYAML(data []byte, failure error) error {
-	message := strings.TrimPrefix(failure.Error(), "yaml: ")
-	if strings.HasPrefix(message, "line ") {
+	const maxSearched = 128 << 10
+	line, message := 1, strings.TrimPrefix(failure.Error(), "yaml: ")
+	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
 		_, message, _ = strings.Cut(message, ": ")
 	}
-	if strings.HasPrefix(message, "exceeded max depth") {
+	switch {
+	case strings.HasPrefix(message, "exceeded max depth"):
 		return tooDeep()
+	case strings.Contains(message, "UTF-8"):
+		message = notUTF8
 	}
-	ends := []int{0}
-	for line := range bytes.Lines(data) {
-		ends = append(ends, ends[len(ends)-1]+len(line))
-	}
-	line := sort.Search(len(ends)-1, func(i int) bool {
-		_, err := parseYAML(data[:ends[i]])
-		return err != nil && err.Error() == failure.Error()
-	})
-	if strings.Contains(message, "UTF-8") {
-		message = "this text is not UTF-8; save the file as UTF-8"
+	if len(data) <= maxSearched {
+		ends := []int{0}
+		for text := range bytes.Lines(data) {
+			ends = append(ends, ends[len(ends)-1]+len(text))
+		}
+		line = sort.Search(len(ends)-1, func(i int) bool {
+			_, err := parseYAML(data[:ends[i]])
+			return err != nil && err.Error() == failure.Error()
+		})
 	}
 	return &SyntaxError{Line: line, Message: message}
 }
