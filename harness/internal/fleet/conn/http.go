@@ -19,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/fleet/oauth"
 )
 
 const (
@@ -58,7 +59,7 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := g.next.RoundTrip(g.dress(req.Clone(ctx)))
 	switch {
-	case err != nil && (ctx.Err() != nil || !post && !errors.Is(err, errNeedsLogin)):
+	case err != nil && (ctx.Err() != nil || !post && !errors.Is(err, oauth.ErrNeedsLogin)):
 		return nil, fmt.Errorf("%w (%w)", failf(Unreachable, "it cannot be reached: %v", err), err)
 	case err != nil:
 		return nil, g.broken(ctx, post, err)
@@ -111,7 +112,7 @@ func (g gate) dress(req *http.Request) *http.Request {
 
 // broken explains a request that got no response.
 func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
-	if errors.Is(err, errNeedsLogin) {
+	if errors.Is(err, oauth.ErrNeedsLogin) {
 		f := failf(Auth, "%v", err)
 		if post {
 			markSent(ctx, false)
@@ -234,4 +235,3 @@ func (b *eventBody) Read(p []byte) (int, error) {
 	b.rest = b.rest[n:]
 	return n, nil
 }
-var errNeedsLogin = errors.New("sign-in needed")

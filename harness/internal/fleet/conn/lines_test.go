@@ -1,0 +1,91 @@
+package conn
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"pgregory.net/rapid"
+)
+
+func TestOversizedLineKeepsItsIDAndSparesTheNext(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		noise, err := json.Marshal(rapid.StringOfN(rapid.SampledFrom([]rune(`{}[]"\id:,7é`)), 60, 200, -1).Draw(t, "noise"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		fields := rapid.Permutation([]string{`"jsonrpc":"2.0"`, `"id":42`, fmt.Sprintf(`"result":{"id":7,"list":[%s,{"id":8}]}`, noise)}).Draw(t, "order")
+		prefix := rapid.SampledFrom([]string{"", "data: "}).Draw(t, "prefix")
+		r := bufio.NewReaderSize(strings.NewReader(prefix+"{"+strings.Join(fields, ",")+"}\n"+strings.Repeat("x", 49)+"\n"), 16)
+		line, long, err := readLine(r, 50)
+		if line != nil || long == nil || err != nil {
+			t.Fatalf("got %q, %v, %v", line, long, err)
+		}
+		if answer := long.refusal("too long"); answer == nil || answer.ID.Raw() != int64(42) {
+			t.Fatalf("the outline is %s", long.kept)
+		}
+		if line, long, err = readLine(r, 50); len(line) != 50 || long != nil || err != nil {
+			t.Fatalf("the next line is %q, %v, %v", line, long, err)
+		}
+	})
+}
+
+func TestLinesOnStdout(t *testing.T) {
+	deep := strings.Repeat("[", 2000) + strings.Repeat("]", 2000)
+	for line, want := range map[string]string{
+		`{"jsonrpc":"2.0","id":1,"result":{}}`:                        "result",
+		`Starting...{"jsonrpc":"2.0","id":1,"result":{}}`:             "result noise",
+		`{"id":1,"result":"a log line"}`:                              "nothing noise",
+		`[INFO] ready {`:                                              "nothing noise",
+		`{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}`:                 "error noise",
+		`{"jsonrpc":"2.0","id":1,"result":{"a":` + deep + `}}`:        "error noise",
+		`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}`: "nothing",
+		``: "nothing",
+	} {
+		s := stdio{c: newConn(Options{Output: &Output{}, Log: hclog.NewNullLogger()})}
+		got := "nothing"
+		if r, ok := s.decode([]byte(line), nil).(*jsonrpc.Response); ok {
+			got = map[bool]string{true: "result", false: "error"}[r.Error == nil]
+		}
+		if len(s.c.Warnings()) > 0 {
+			got += " noise"
+		}
+		if got != want {
+			t.Errorf("%.70s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestOutputKeepsTheStartOfEachRecentLine(t *testing.T) {
+	var o Output
+	o.consume(strings.NewReader(strings.Repeat("old\n", 300)))
+	mark := o.Mark()
+	o.Note("connected")
+	o.consume(strings.NewReader(strings.Repeat("x", 100_000) + "\r\n\nlast"))
+	if got := o.Stderr(mark); len(got) != 2 || len(got[0]) != outputWidth || got[1] != "last" {
+		t.Errorf("stderr is %.20q", got)
+	}
+	if got := o.Lines(); len(got) != outputLines+1 || got[0] != "[103 earlier lines were dropped]" || got[outputLines-2] != "[connected]" {
+		t.Errorf("the lines are %.20q", got)
+	}
+}
+
+func TestFloodOfRequestsIsBounded(t *testing.T) {
+	c, admitted := newConn(Options{}), 0
+	for i := range 1000 {
+		id, err := jsonrpc.MakeID(float64(i))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if (tap{c}).admit(&jsonrpc.Request{ID: id, Method: "roots/list"}) {
+			admitted++
+		}
+	}
+	if admitted != maxAsked || len(c.Warnings()) != 1 {
+		t.Errorf("%d were admitted, with warnings %v", admitted, c.Warnings())
+	}
+}
