@@ -18,7 +18,7 @@ func NewPlugins(set *wasm.Set) Plugins {
 	if set == nil {
 		return Plugins{}
 	}
-	return Plugins{set.With("policy.call"), set.With("policy.result")}
+	return Plugins{set.With(sdk.HookPolicyCall), set.With(sdk.HookPolicyResult)}
 }
 
 // Call returns the plugins' strictest verdict. One that fails denies the call,

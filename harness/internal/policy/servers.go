@@ -29,7 +29,7 @@ type lastVerdicts map[string]lastVerdict
 // When a plugin fails, a server that it has judged before keeps that verdict
 // unless it has changed, and the others are denied.
 func Servers(ctx context.Context, d dirs.Dirs, plugins *wasm.Set, servers []api.Server) ([]api.Server, []api.Problem) {
-	judges := plugins.With("policy.servers")
+	judges := plugins.With(sdk.HookPolicyServers)
 	if len(judges) == 0 {
 		return servers, nil
 	}

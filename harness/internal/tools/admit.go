@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -95,8 +96,11 @@ func (r *Runner) refuse(by, reason, told string) (journal.Verdict, api.Result) {
 func (r *Runner) unattended(judges *judges, j *job, v policy.Verdict) (journal.Verdict, api.Result) {
 	needs, ways := "approval", []string{}
 	if rules := r.offerable(v); len(rules) > 0 {
-		ways = append(ways, fmt.Sprintf("add %s to permissions.allow in %s",
-			strings.Trim(fmt.Sprintf("%q", rules), "[]"), r.opts.Dirs.Short(settings.UserFile(r.opts.Dirs))))
+		quoted := make([]string, len(rules))
+		for i, rule := range rules {
+			quoted[i] = strconv.Quote(rule)
+		}
+		ways = append(ways, "add "+strings.Join(quoted, ", ")+" to permissions.allow in "+r.opts.Dirs.Short(settings.UserFile(r.opts.Dirs)))
 	} else if v.Decision == policy.Ask && v.By == "rule" {
 		ways = append(ways, "take out that rule")
 	}

@@ -24,7 +24,7 @@ func (r *Runner) prepareTool(j *job) error {
 	switch origin := j.call.Origin; {
 	case !ok:
 		return unknownTool(snap, j.call)
-	case tool.AppOnly && (origin == api.FromModel || origin == api.FromCode):
+	case tool.AppOnly && (origin == api.FromModel || origin == api.FromCode || origin == api.FromGateway):
 		return fmt.Errorf("%s is only for its server's own cards", tool.Name)
 	case tool.ModelOnly && origin == api.FromCard:
 		return fmt.Errorf("%s is not open to cards", tool.Name)
@@ -128,19 +128,19 @@ func (r *Runner) prepareResource(j *job, in resourceArguments) error {
 		}
 		return result, err
 	}
-	snap := r.opts.Fleet.Snapshot()
-	if _, ok := snap.Server(in.Server); !ok {
-		return fmt.Errorf("there is no server %q; the servers are: %s", in.Server, serverNames(snap))
-	}
-	return nil
+	return r.checkServer(in.Server)
 }
 
-func serverNames(snap *fleet.Snapshot) string {
+func (r *Runner) checkServer(name string) error {
+	snap := r.opts.Fleet.Snapshot()
+	if _, ok := snap.Server(name); ok {
+		return nil
+	}
 	names := make([]string, len(snap.Servers))
 	for i, s := range snap.Servers {
 		names[i] = s.Name
 	}
-	return strings.Join(names, ", ")
+	return fmt.Errorf("there is no server %q; the servers are: %s", name, strings.Join(names, ", "))
 }
 
 func (r *Runner) listResources(ctx context.Context, server string) (api.Result, error) {
@@ -174,6 +174,7 @@ func (r *Runner) GetPrompt(ctx context.Context, origin api.Origin, server, name 
 	arguments, _ := json.Marshal(args) // strings always encode
 	j := newJob(api.Call{Origin: origin, Name: getPrompt + " " + server + " " + name, Arguments: arguments})
 	j.action = policy.Action{Kind: policy.Prompt, Name: "mcp__" + server, Server: server, Tool: name}
+	j.refusal = r.checkServer(server)
 	var original []fleet.PromptMessage
 	j.run = func(ctx context.Context) (result api.Result, err error) {
 		original, err = r.opts.Fleet.GetPrompt(ctx, server, name, args)
