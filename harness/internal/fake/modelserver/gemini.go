@@ -58,7 +58,7 @@ func (gemini) model(x *exchange, parts []obj) (calls []obj) {
 		x.only(p, "text thought functionCall thoughtSignature")
 		signature, c := str(p["thoughtSignature"]), as[obj](p["functionCall"])
 		switch {
-		case signature == x.sign(str(c["name"])):
+		case signature == x.sign(c != nil):
 			m.Reasoning = append(m.Reasoning, "")
 		case signature == "":
 			x.require(c == nil || len(calls) > 0 || x.is("gemini-2"), "Function call is missing a thought_signature")
@@ -111,12 +111,12 @@ func (gemini) stream(x *exchange, step Step) (content, stop []string) {
 		}
 		part := obj{"functionCall": obj{"id": c.ID, "name": c.Name, "args": json.RawMessage(c.Arguments)}}
 		if i == 0 {
-			part["thoughtSignature"] = x.sign(c.Name)
+			part["thoughtSignature"] = x.sign(true)
 		}
 		content = append(content, chunk(part, obj{}))
 	}
 	if step.Reasoning != "" && len(step.Calls) == 0 {
-		last["thoughtSignature"] = x.sign("")
+		last["thoughtSignature"] = x.sign(false)
 	}
 	return content, []string{chunk(last, obj{"finishReason": reason})}
 }

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -22,7 +23,7 @@ type exchange struct {
 	Request
 	path     string
 	maxTools int
-	patterns map[string]*regexp.Regexp
+	patterns *sync.Map // the server's, compiled once
 }
 
 // refuse keeps the first reason.
@@ -39,10 +40,15 @@ func (x *exchange) require(ok bool, format string, args ...any) {
 }
 
 func (x *exchange) match(what, s, pattern string) {
-	if x.patterns[pattern] == nil {
-		x.patterns[pattern] = regexp.MustCompile(pattern)
+	x.require(x.compiled(pattern).MatchString(s), "%s: %q should match pattern '%s'", what, s, pattern)
+}
+
+func (x *exchange) compiled(pattern string) *regexp.Regexp {
+	re, ok := x.patterns.Load(pattern)
+	if !ok {
+		re, _ = x.patterns.LoadOrStore(pattern, regexp.MustCompile(pattern))
 	}
-	x.require(x.patterns[pattern].MatchString(s), "%s: %q should match pattern '%s'", what, s, pattern)
+	return as[*regexp.Regexp](re)
 }
 
 // only refuses a field that the API does not have.
@@ -93,7 +99,6 @@ func (x *exchange) call(c Call) {
 }
 
 func (x *exchange) check(api wire) {
-	x.patterns = map[string]*regexp.Regexp{}
 	var body obj
 	if err := json.Unmarshal(x.Body, &body); err != nil {
 		x.refuse("the body is not valid JSON: %v", err)
@@ -131,7 +136,7 @@ func (x *exchange) checkText(data []byte) {
 	if !bytes.Contains(bytes.ToLower(data), []byte(`\ud`)) {
 		return
 	}
-	for _, m := range regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`).FindAllSubmatch(data, -1) {
+	for _, m := range x.compiled(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`).FindAllSubmatch(data, -1) {
 		x.require(m[1] == nil, "the body is not valid JSON: lone surrogate %s", m[1])
 	}
 }

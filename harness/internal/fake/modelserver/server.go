@@ -90,7 +90,9 @@ func (r Request) Results() []Result {
 // A Server listens on the loopback interface until its test ends.
 type Server struct {
 	URL string
-	t   testing.TB
+
+	t        testing.TB
+	patterns sync.Map
 
 	mu       sync.Mutex
 	steps    []Step
@@ -183,7 +185,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	x := &exchange{Request: Request{Wire: name, Header: r.Header, Body: body}, path: r.URL.Path}
+	x := &exchange{Request: Request{Wire: name, Header: r.Header, Body: body}, path: r.URL.Path, patterns: &s.patterns}
 	x.check(api)
 	step := s.next(x, api)
 	if step.Wait != nil {
