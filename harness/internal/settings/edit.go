@@ -24,6 +24,10 @@ import (
 // be. Comments and layout stay. If change fails or changes nothing, nothing is
 // written.
 func Edit(ctx context.Context, d dirs.Dirs, path string, change func(*Draft) error) error {
+	if path == ProjectFile(d) && leaves(d.Root, path) {
+		return &api.Error{Code: "not_ours", Message: d.Short(path) + " is a link that leads out of the project, and is not edited",
+			Hint: "Edit the file yourself, or use --scope user."}
+	}
 	// The lock lives with our state, so that none is left in a project.
 	sum := sha256.Sum256([]byte(path))
 	return store.Locked(ctx, filepath.Join(d.State, "locks", fmt.Sprintf("%x", sum[:8])), func() error {
@@ -40,6 +44,16 @@ func Edit(ctx context.Context, d dirs.Dirs, path string, change func(*Draft) err
 			return store.WriteFile(path, after, 0o600)
 		}
 		return nil
+	})
+}
+
+// leaves reports whether a link takes path, or the folder that it would be made
+// in, out of root.
+func leaves(root, path string) bool {
+	return slices.ContainsFunc([]string{path, filepath.Dir(path)}, func(name string) bool {
+		target, err := filepath.EvalSymlinks(name)
+		_, within := dirs.Within(root, target)
+		return err == nil && !within
 	})
 }
 

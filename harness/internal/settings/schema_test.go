@@ -1,0 +1,135 @@
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"flag"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/settings.schema.json")
+
+const schemaPath = "../../../docs/settings.schema.json"
+
+func (k key) schema() map[string]any {
+	s := map[string]any{}
+	switch k.kind {
+	case kindText:
+		s["type"] = "string"
+	case kindBool:
+		s["type"] = "boolean"
+	case kindCount:
+		s["type"], s["minimum"] = "integer", 0
+	case kindAmount:
+		s["type"], s["minimum"] = "number", 0
+	case kindDuration:
+		s["type"], s["pattern"] = "string", `^([0-9]*\.?[0-9]+(ns|us|ms|s|m|h))+$`
+	case kindList:
+		s["type"], s["items"] = "array", map[string]any{"type": "string"}
+	case kindMap:
+		s["type"], s["additionalProperties"] = "object", k.each.schema()
+	case kindObject, kindServer:
+		properties := map[string]any{}
+		for _, inner := range k.keys {
+			properties[inner.name] = inner.schema()
+		}
+		if s["type"], s["properties"] = "object", properties; k.kind == kindObject {
+			s["additionalProperties"], s["patternProperties"] = false, map[string]any{"^(_|//)": true}
+		}
+	}
+	if k.doc != "" {
+		s["description"] = k.doc
+	}
+	if k.choices != nil {
+		s["enum"] = k.choices
+	}
+	return s
+}
+
+func TestSchemaIsCurrent(t *testing.T) {
+	schema := allKeys().schema()
+	schema["$schema"], schema["title"] = "http://json-schema.org/draft-07/schema#", "harness settings"
+	schema["allowComments"], schema["allowTrailingCommas"] = true, true // read by VS Code
+	want, err := json.MarshalIndent(schema, "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want = append(want, '\n'); *update {
+		if err := os.WriteFile(schemaPath, want, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(schemaPath); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the schema differs from the keys (%v): run go test ./harness/internal/settings -run Schema -update", err)
+	}
+}
+
+// Every key must land in a field, and every field must have a key.
+func TestKeysMatchTheTypes(t *testing.T) {
+	type file struct {
+		merged
+		Permissions Permissions         `json:"permissions"`
+		Overrides   map[string]Override `json:"overrides"`
+		Sources     Sources             `json:"sources"`
+		Managed     Managed             `json:"managed"`
+		Servers     json.RawMessage     `json:"mcpServers"`
+		Schema      string              `json:"$schema"`
+	}
+	var compare func(path string, k key, typ reflect.Type)
+	compare = func(path string, k key, typ reflect.Type) {
+		if typ.Kind() == reflect.Pointer {
+			typ = typ.Elem()
+		}
+		if k.kind == kindMap && typ.Kind() == reflect.Map {
+			compare(path+".*", *k.each, typ.Elem())
+		}
+		if k.kind != kindObject {
+			return
+		}
+		fields := map[string]reflect.Type{}
+		for _, f := range reflect.VisibleFields(typ) {
+			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); !f.Anonymous && name != "-" {
+				fields[cmp.Or(name, f.Name)] = f.Type
+			}
+		}
+		if got, want := slices.Sorted(maps.Keys(fields)), slices.Sorted(slices.Values(k.names())); !slices.Equal(got, want) {
+			t.Fatalf("%s has the fields %v and the keys %v", path, got, want)
+		}
+		for _, inner := range k.keys {
+			compare(path+"."+inner.name, inner, fields[inner.name])
+		}
+	}
+	compare("settings", allKeys(), reflect.TypeFor[file]())
+}
+
+func TestEverySettingIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var words []string
+	var collect func(k key)
+	collect = func(k key) {
+		if words = append(words, k.names()...); k.each != nil {
+			collect(*k.each)
+		}
+		for _, inner := range k.keys {
+			collect(inner)
+		}
+	}
+	collect(allKeys())
+	for _, v := range variables(Flags{}) {
+		words = append(words, v.name, v.flag)
+	}
+	for _, word := range words {
+		if !bytes.Contains(page, []byte(word)) {
+			t.Errorf("docs/configuration.md does not mention %s", word)
+		}
+	}
+}
