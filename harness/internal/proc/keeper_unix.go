@@ -11,8 +11,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -111,6 +109,8 @@ func (k *keeper) run(requests <-chan request) {
 		case r, ok := <-requests:
 			if open = ok; ok {
 				k.serve(r, requests)
+			}
+			if k.pause != firstCensus { // else a census is near, and must not be put off
 				k.pause = firstCensus
 				census.Reset(k.pause)
 			}
@@ -118,8 +118,9 @@ func (k *keeper) run(requests <-chan request) {
 			open = false
 		case <-exits:
 		case <-census.C:
-			due = true
-			k.pause = min(2*k.pause, rarestCensus)
+			if due = true; !k.ending() {
+				k.pause = min(2*k.pause, rarestCensus)
+			}
 		}
 		if !open {
 			requests = nil
@@ -130,6 +131,7 @@ func (k *keeper) run(requests <-chan request) {
 			}
 		}
 		childless := k.reap()
+		k.releaseClean()
 		if !due && !k.ending() {
 			continue
 		}
@@ -140,7 +142,7 @@ func (k *keeper) run(requests <-chan request) {
 		}
 		if k.ending() {
 			census.Reset(pollEnding)
-		} else if len(k.jobs)+len(k.strays.members) > 0 {
+		} else {
 			census.Reset(k.pause)
 		}
 	}
@@ -195,98 +197,6 @@ func (k *keeper) spawn(r request) *job {
 	}
 	k.tell(event{ID: r.ID, Pid: pid})
 	return &job{id: r.ID, pid: pid, linger: r.Linger}
-}
-
-// reap collects the children that have exited, and reports whether none is left.
-func (k *keeper) reap() (childless bool) {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-		if pid <= 0 {
-			return errors.Is(err, syscall.ECHILD)
-		}
-		j := k.leaders[pid]
-		if j == nil {
-			continue
-		}
-		delete(k.leaders, pid)
-		if j.exited = true; !j.linger && j.killAt.IsZero() {
-			j.end(defaultGrace)
-		}
-		exit := Exit{Code: status.ExitStatus()}
-		if status.Signaled() {
-			exit.Signal = unix.SignalName(status.Signal())
-		}
-		if k.jobs[j.id] == j {
-			k.tell(event{ID: j.id, Exit: &exit})
-		}
-	}
-}
-
-// ending reports whether anything waits for a census.
-func (k *keeper) ending() bool {
-	for _, j := range k.jobs {
-		if !j.killAt.IsZero() || j.exited && !j.counted {
-			return true
-		}
-	}
-	return !k.strays.killAt.IsZero()
-}
-
-// settle takes a census, signals the jobs that are to end, and lets go of those that have.
-func (k *keeper) settle(childless bool) {
-	var table []process
-	if !childless || !adoptsOrphans { // else there can be no descendant
-		var err error
-		table, err = processes()
-		k.warn("cannot list processes", err)
-	}
-	k.assign(table, os.Getpid(), markOf)
-	k.signal(&k.strays)
-	for _, j := range k.jobs {
-		j.counted = j.exited
-		k.signal(j)
-		stuck := !j.killAt.IsZero() && time.Since(j.killAt) > killWait && j.asked
-		if j.exited && len(j.members) == 0 || stuck {
-			if stuck && len(j.members) > 0 {
-				k.warn("giving up", fmt.Errorf("process %d survives SIGKILL", j.members[0].Pid))
-			}
-			delete(k.jobs, j.id)
-			k.tell(event{ID: j.id, Gone: true})
-		}
-	}
-	if !k.ending() {
-		k.warn("cannot record child processes", k.record.save(k.members()))
-	}
-}
-
-// signal asks a job that is to end, once, and kills it when its time is up.
-// Failures show at the next census, as members that are still there.
-func (k *keeper) signal(j *job) {
-	var signals []syscall.Signal
-	switch {
-	case j.killAt.IsZero():
-		return
-	case !time.Now().Before(j.killAt):
-		signals = []syscall.Signal{syscall.SIGKILL}
-	case !j.asked:
-		signals = []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} // a stopped process cannot act on the first
-	}
-	j.asked = true
-	group := 0
-	if k.leaders[j.pid] == j {
-		group = j.pid // signalled as a whole, which no fork can outrun
-	}
-	for _, sig := range signals {
-		if group != 0 {
-			_ = syscall.Kill(-group, sig)
-		}
-		for _, p := range j.members {
-			if p.group != group {
-				_ = syscall.Kill(p.Pid, sig)
-			}
-		}
-	}
 }
 
 func (k *keeper) tell(e event) {

@@ -191,6 +191,8 @@ func BenchmarkShortCommand(b *testing.B) {
 	k := keeperIn(b, b.TempDir())
 	must(k.Start(shell("exec sleep 300")))
 	for b.Loop() {
-		must(k.Start(shell("true"))).Stop(0)
+		p := must(k.Start(shell("true")))
+		<-p.Done()
+		p.Stop(0)
 	}
 }

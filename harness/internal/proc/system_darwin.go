@@ -52,5 +52,8 @@ func fromInfo(info *unix.KinfoProc) process {
 	}
 }
 
+// hasNoOrphan can never be certain.
+func hasNoOrphan(func(pid int) bool) bool { return false }
+
 // markOf has no orphan to ask about, since none is adopted.
 func markOf(int) int { return 0 }

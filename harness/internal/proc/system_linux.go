@@ -90,6 +90,26 @@ func parseStat(pid int, stat []byte) (process, error) {
 	return p, fmt.Errorf("the status of process %d is malformed", pid)
 }
 
+// hasNoOrphan reports whether it is certain that every child of this process is one that it started.
+func hasNoOrphan(started func(pid int) bool) bool {
+	threads, err := os.ReadDir("/proc/self/task")
+	if err != nil {
+		return false
+	}
+	for _, thread := range threads {
+		children, err := os.ReadFile("/proc/self/task/" + thread.Name() + "/children")
+		if err != nil {
+			return false
+		}
+		for child := range bytes.FieldsSeq(children) {
+			if pid, err := strconv.Atoi(string(child)); err != nil || !started(pid) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // markOf returns the id of the job that an adopted orphan came from, or 0.
 func markOf(pid int) int {
 	environ, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
