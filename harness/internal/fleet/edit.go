@@ -88,15 +88,10 @@ func (f *Fleet) install(entry api.Server, m memory, held bool) *server {
 // calls may finish; if it has none, its process has gone on return.
 func (f *Fleet) Disconnect(ctx context.Context, name string) error {
 	s, err := f.hold(name, true)
-	if err != nil || s.after == nil {
-		return err
+	if err == nil {
+		s.awaitPredecessor(ctx)
 	}
-	select {
-	case <-s.after:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return err
 }
 
 // Connect makes an attempt now, or joins the one under way, and returns its

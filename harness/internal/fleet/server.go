@@ -78,6 +78,19 @@ func (s *server) retire() {
 	}
 }
 
+// awaitPredecessor waits for the server that s has replaced to be gone. That
+// takes long only if a call reached it at the last moment.
+func (s *server) awaitPredecessor(ctx context.Context) {
+	if s.after == nil {
+		return
+	}
+	select {
+	case <-s.after:
+	case <-time.After(2 * time.Second):
+	case <-ctx.Done():
+	}
+}
+
 // catalog returns what s offers: live, from before a drop, or from an earlier run.
 func (s *server) catalog() *conn.Catalog {
 	if !s.runs() || s.memory.Catalog == nil {

@@ -36,9 +36,7 @@ func (f *Fleet) launch(s *server) {
 	s.gone, s.launched = make(chan struct{}), time.Now()
 	f.workers.Go(func() {
 		defer close(s.gone)
-		if s.after != nil {
-			<-s.after
-		}
+		s.awaitPredecessor(v.ctx)
 		for v.ctx.Err() == nil {
 			if failure := v.run(); failure != nil {
 				v.rest(failure)
