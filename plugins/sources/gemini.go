@@ -27,7 +27,8 @@ func gemini() tool {
 		},
 		key:      "mcpServers",
 		declares: []place{extensions},
-		consults: []place{serverSwitches, extensionSwitches},
+		// An extension's folder may be a link to where its author keeps it.
+		consults: []place{serverSwitches, extensionSwitches, {"~/**/gemini-extension.json"}},
 		resolve: func(r *reader) {
 			docs := r.readFiles()
 			if manifests := r.locate(extensions); len(manifests) > 0 {

@@ -176,6 +176,16 @@ func textStart(r io.ReaderAt) (int64, error) {
 	return 0, nil
 }
 
+// lineOf returns the line with that number, counted from 1, or nil.
+func lineOf(data []byte, number int) []byte {
+	for line := range bytes.Lines(data) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return nil
+}
+
 func tooBig(limit int) error {
 	return fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, limit>>20)
 }

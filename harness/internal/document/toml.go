@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -20,18 +21,29 @@ func fromTOML(data []byte) ([]byte, error) {
 	}
 	table := map[string]any{}
 	if err := toml.Unmarshal(data, &table); err != nil {
-		bad, ok := errors.AsType[*toml.DecodeError](err)
-		if !ok {
-			return nil, fmt.Errorf("read TOML: %w", err)
-		}
-		line, column := bad.Position()
-		if lines := bytes.SplitN(data, []byte("\n"), line+1); line <= len(lines) {
-			text := lines[line-1] // the library counts bytes
-			_, column = position(bytes.NewReader(text[:min(column-1, len(text))]))
-		}
-		return nil, &SyntaxError{line, column, strings.TrimPrefix(bad.Error(), "toml: ")}
+		return nil, locateTOML(data, err)
 	}
 	return appendTOML(nil, table), nil
+}
+
+// locateTOML puts a failure in terms of characters, as the library deals in bytes.
+func locateTOML(data []byte, failure error) error {
+	bad, ok := errors.AsType[*toml.DecodeError](failure)
+	if !ok {
+		return fmt.Errorf("read TOML: %w", failure)
+	}
+	line, column := bad.Position()
+	text, message := lineOf(data, line), strings.TrimPrefix(bad.Error(), "toml: ")
+	at := min(column-1, len(text))
+	switch c, size := utf8.DecodeRune(text[at:]); {
+	case c == utf8.RuneError && size == 1:
+		message = notUTF8
+	case c == '\r' && !bytes.HasPrefix(text[at:], []byte("\r\n")):
+		message = "a line must end with LF or CRLF, not CR alone"
+	case size > 1:
+		message = fmt.Sprintf("unexpected character %q (%U)", c, c)
+	}
+	return &SyntaxError{line, utf8.RuneCount(text[:at]) + 1, message}
 }
 
 // maxTOMLKeys is low because the decoder's search for repeated keys is quadratic.

@@ -73,6 +73,13 @@ func locateYAML(data []byte, failure error) error {
 			return err != nil && err.Error() == failure.Error()
 		})
 	}
+	// The parser's own words do not name the two mistakes that cannot be seen.
+	switch text := lineOf(data, line); {
+	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
+		message = "YAML must be indented with spaces, not tabs"
+	case bytes.ContainsRune(text, '\u00a0') || bytes.ContainsRune(lineOf(data, line-1), '\u00a0'):
+		message += "; this line or the one above has a no-break space (U+00A0)"
+	}
 	return &SyntaxError{Line: line, Message: message}
 }
 

@@ -24,7 +24,7 @@ func TestServer(t *testing.T) {
 			`{"transport": "stdio", "command": "a", "args": ["-p", "80", "1.10", "true"], "env": {"N": "4"}}`},
 		{braces, `{"command": " npx -y 'a b' --c=\"d e\" ${X:-f g} it's ", "args": []}`,
 			`{"transport": "stdio", "command": "npx", "args": ["-y", "a b", "--c=d e", "${X:-f g}", "it's"]}`},
-		{braces, `{"command": "my tool", "args": "-a b", "env": ["A=b=c"]}`,
+		{braces, `{"command": " my tool ", "args": "-a b", "env": ["A=b=c"]}`,
 			`{"transport": "stdio", "command": "my tool", "args": ["-a", "b"], "env": {"A": "b=c"}}`},
 		{braces, `{"type": "local", "command": ["my tool", "a"], "environment": {"A": "b"}, "cwd": "~/x", "envFile": ".env"}`,
 			`{"transport": "stdio", "command": "my tool", "args": ["a"], "env": {"A": "b"}, "cwd": "/h/x", "env_file": ".env"}`},

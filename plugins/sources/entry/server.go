@@ -110,7 +110,7 @@ func (r *reader) command(command, args Value) {
 		r.invalid(`the entry has no "command"`)
 		return
 	}
-	r.server.Command = r.text(words[0])
+	r.server.Command = r.text(strings.TrimSpace(words[0]))
 	for _, arg := range append(words[1:], rest...) {
 		r.server.Args = append(r.server.Args, r.text(arg))
 	}
