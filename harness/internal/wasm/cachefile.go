@@ -2,13 +2,11 @@ package wasm
 
 import (
 	"encoding/json"
-	"errors"
 	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -48,13 +46,6 @@ func (f cacheFile[T]) save(value T) {
 	}
 	if err != nil {
 		f.log.Warn("the plugin cache cannot be written", "error", err)
-	}
-}
-
-// touch marks an item of a cache folder as used.
-func touch(path string, log hclog.Logger) {
-	if err := os.Chtimes(path, time.Time{}, time.Now()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		log.Debug("mark a cached item as used", "error", err)
 	}
 }
 

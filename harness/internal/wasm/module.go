@@ -101,7 +101,7 @@ func (r *Runtime) verify(path, sum string) error {
 // describe asks a module for its plugins. It may call no host function but log.
 func (r *Runtime) describe(ctx context.Context, m *module) ([]sdk.Manifest, error) {
 	reply, output, err := r.worker(m).Run(ctx, worker.Call{
-		Op: "describe", Request: []byte("{}"), Linger: briefly,
+		Module: m.read, Op: "describe", Request: []byte("{}"), Linger: briefly,
 		Host: func(_ context.Context, function string, _ []byte) []byte {
 			return sdk.Encode(nil, fail(sdk.CodeUnsupported, "%s is not offered to describe", function))
 		},

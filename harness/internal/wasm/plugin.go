@@ -79,7 +79,7 @@ func (p *Plugin) run(ctx context.Context, a *access, request []byte, accept func
 	}
 	started := time.Now()
 	reply, output, err := p.runtime.worker(p.module).Run(ctx, worker.Call{
-		Op: a.hook, Request: request, Linger: linger,
+		Module: p.module.read, Op: a.hook, Request: request, Linger: linger,
 		Host: func(ctx context.Context, function string, request []byte) []byte {
 			return a.answer(ctx, function, request).data
 		},

@@ -89,13 +89,8 @@ func (r *Runtime) worker(m *module) *worker.Worker {
 	}
 	const keptCodeFiles = 24 // a folder and a lock for each module
 	code := filepath.Join(r.options.Dirs.Cache, "code")
-	folder := filepath.Join(code, m.sha256)
 	w := worker.New(worker.Options{
-		Cache: folder, Log: r.log, Deadline: cmp.Or(r.options.deadline, worker.Deadline),
-		Module: func() ([]byte, error) {
-			touch(folder, r.log)
-			return m.read()
-		},
+		Cache: filepath.Join(code, m.sha256), Log: r.log, Deadline: cmp.Or(r.options.deadline, worker.Deadline),
 		Compiling: func() {
 			if r.options.Notify != nil {
 				r.options.Notify("compiling " + m.title + " (needed once)")

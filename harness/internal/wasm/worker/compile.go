@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -30,6 +31,8 @@ func (g *guest) compile(ctx context.Context, module []byte, folder string) (cold
 				g.report(cache.seal())
 				return true, nil
 			}
+			// The host prunes the folders that have not been used for longest.
+			g.report(os.Chtimes(folder, time.Time{}, time.Now()))
 			return false, nil
 		}
 		g.link.send(frame{kind: frameCompiling})

@@ -30,8 +30,8 @@ type process struct {
 }
 
 // start returns a process that has loaded the module.
-func start(ctx context.Context, o Options) (*process, error) {
-	module, err := o.Module()
+func start(ctx context.Context, o Options, read func() ([]byte, error)) (*process, error) {
+	module, err := read()
 	if err != nil {
 		return nil, err
 	}
@@ -146,12 +146,13 @@ func (p *process) send(f frame) {
 // converse sends a frame and returns the data of the next one of the kind last.
 // Those in between go to handle. When ctx ends, the worker is killed.
 func (p *process) converse(ctx context.Context, first frame, last byte, handle func(frame) error) ([]byte, error) {
-	defer context.AfterFunc(ctx, p.kill)()
+	spare := context.AfterFunc(ctx, p.kill)
+	defer spare()
 	p.send(first)
 	for {
 		f, err := readFrame(p.out)
 		switch {
-		case ctx.Err() != nil:
+		case ctx.Err() != nil, f.kind == last && !spare():
 			return nil, context.Cause(ctx)
 		case err != nil:
 			p.kill()

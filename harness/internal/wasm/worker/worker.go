@@ -11,11 +11,10 @@ import (
 	"github.com/harness/harness/sdk"
 )
 
-// Options describe the module that a Worker runs.
+// Options configure a Worker.
 type Options struct {
-	Module    func() ([]byte, error) // called at each start of the process
-	Cache     string                 // a folder for this module's native code alone; empty for none
-	Compiling func()                 // called before a compilation, which takes seconds
+	Cache     string // a folder for this module's native code alone; empty for none
+	Compiling func() // called before a compilation, which takes seconds
 	Log       hclog.Logger
 	Deadline  time.Duration // of one call
 }
@@ -43,6 +42,7 @@ func New(o Options) *Worker {
 
 // A Call is one request to a module.
 type Call struct {
+	Module  func() ([]byte, error) // called if the process has to start
 	Op      string
 	Request []byte
 	Host    func(ctx context.Context, function string, request []byte) (answer []byte)
@@ -70,7 +70,7 @@ func (w *Worker) Run(ctx context.Context, call Call) (reply []byte, output strin
 		w.stop()
 	}
 	if w.process == nil {
-		if w.process, err = start(ctx, w.options); err != nil {
+		if w.process, err = start(ctx, w.options, call.Module); err != nil {
 			return nil, "", err
 		}
 	}

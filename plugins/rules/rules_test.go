@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/harness/harness/sdk"
+	"github.com/harness/harness/sdk/plugintest"
+)
+
+func verdict(config string, s sdk.Server) (sdk.Verdict, error) {
+	host := plugintest.Host{Config: config}
+	answer, err := host.PolicyServers(Plugin(), sdk.ServersRequest{Servers: []sdk.Server{s}})
+	return answer.Verdicts[s.Name], err
+}
+
+func TestLists(t *testing.T) {
+	npx := sdk.Server{Name: "docs", Command: "/usr/bin/npx", Args: []string{"-y", "@corp/docs", "--token=hunter2"}}
+	for config, reason := range map[string]string{
+		`{"deny": []}`:                                           "",
+		`{"allow": []}`:                                          "no allow rule",
+		`{"allow": [{"name": "d*s"}]}`:                           "",
+		`{"allow": [{"name": "doc"}]}`:                           "no allow rule",
+		`{"allow": [{"name": "docs", "command": "other"}]}`:      "no allow rule",
+		`{"allow": [{"command": "/usr/bin/npx -y @corp/*"}]}`:    "",
+		`{"allow": [{"command": "npx *"}]}`:                      "no allow rule",
+		`{"allow": [{"url": "*"}]}`:                              "no allow rule",
+		`{"deny": [{"url": "*"}, {"command": "npx *"}]}`:         "deny rule 2 (command npx *)",
+		`{"allow": [{"name": "*"}], "deny": [{"name": "docs"}]}`: "deny rule 1",
+		`{"deny": [{"name": "docs", "reason": "not reviewed"}]}`: "not reviewed",
+	} {
+		got, err := verdict(config, npx)
+		if err != nil || got.Allow != (reason == "") || !strings.Contains(got.Reason, reason) || strings.Contains(got.Reason, "hunter2") {
+			t.Errorf("%s: got %+v, %v", config, got, err)
+		}
+	}
+}
+
+func TestURLPatterns(t *testing.T) {
+	for _, tc := range []struct {
+		pattern, url string
+		want         bool
+	}{
+		{"https://*.corp.example/*", "https://mcp.corp.example/v1/mcp?x=1", true},
+		{"https://*.corp.example/*", "HTTPS://MCP.corp.example.", true},
+		{"https://*.corp.example/*", "http://mcp.corp.example/", false},
+		{"https://*.corp.example/*", "https://other.example/a.corp.example/", false},
+		{"https://*.corp.example/*", "https://other.example?a.corp.example/", false},
+		{"https://*.corp.example/*", "https://a.corp.example:x@other.example/", false},
+		{"corp.example", "http://corp.example:8080/mcp", true},
+		{"corp.example:443", "https://corp.example/mcp", true},
+		{"corp.example:443", "https://corp.example:8443/mcp", false},
+		{"corp.example/mcp/*", "https://corp.example/mcp/%2e%2e/admin", false},
+		{"http://[::1]", "http://[::1]:9/mcp", true},
+	} {
+		got, err := verdict(`{"allow": [{"url": "`+tc.pattern+`"}]}`, sdk.Server{Name: "a", URL: tc.url})
+		if err != nil || got.Allow != tc.want {
+			t.Errorf("%+v: got %+v, %v", tc, got, err)
+		}
+	}
+}
+
+func TestMistakesInTheRulesFail(t *testing.T) {
+	for _, config := range []string{`{"deyn": []}`, `{"deny": [{"nmae": "a"}]}`, `{"deny": ["a"]}`, `{"deny": [{"reason": "x"}]}`} {
+		if _, err := verdict(config, sdk.Server{}); err == nil || !strings.Contains(err.Error(), "bad_config") {
+			t.Errorf("%s: got %v", config, err)
+		}
+	}
+}
