@@ -55,4 +55,5 @@ type Presence struct {
 	Name   string `json:"name"`
 	State  State  `json:"state"`
 	Reason string `json:"reason"`
+	Tools  int    `json:"tools"` // how many of its tools the model could reach
 }

@@ -51,11 +51,8 @@ func (l *Log) Export() (Export, error) {
 
 // Fork copies a session into a new one of this project, and returns its id. With
 // turns above zero, only that many are copied.
-func (s Store) Fork(id string, turns int) (string, error) {
-	l, err := s.Read(id)
-	if err != nil {
-		return "", err
-	}
+func (s Store) Fork(from *Log, turns int) (string, error) {
+	l := *from
 	for i, e := range l.Entries {
 		if turns > 0 && e.Turn != nil && e.Turn.Number > turns {
 			l.Entries = l.Entries[:i]

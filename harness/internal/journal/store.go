@@ -111,6 +111,12 @@ func (j *Journal) load() error {
 	return nil
 }
 
+// Find returns the whole id of the one session that starts with id.
+func (s Store) Find(id string) (string, error) {
+	dir, err := s.find(id)
+	return filepath.Base(dir), err
+}
+
 func (s Store) find(id string) (string, error) {
 	var found []string
 	if id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") == "" {

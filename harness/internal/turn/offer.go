@@ -49,7 +49,7 @@ func (l *Loop) tools(all []api.Tool) []api.Tool {
 func inventory(servers []api.ServerState, tools []api.Tool) api.Inventory {
 	had := api.Inventory{Servers: make([]api.Presence, len(servers)), Tools: make([]string, len(tools))}
 	for i, s := range servers {
-		had.Servers[i] = api.Presence{Name: s.Name, State: s.State, Reason: s.Reason}
+		had.Servers[i] = api.Presence{Name: s.Name, State: s.State, Reason: s.Reason, Tools: s.Tools}
 	}
 	for i, t := range tools {
 		had.Tools[i] = t.Name

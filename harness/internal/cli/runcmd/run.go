@@ -1,0 +1,88 @@
+// Package runcmd is `harness run`: one turn, headless.
+package runcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/host"
+)
+
+// Command returns the run command.
+func Command(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run PROMPT|-",
+		Short: "Run one turn, headless",
+		Long: `Run one turn, headless. The answer goes to stdout, progress and problems to stderr.
+A "-" among the words stands for stdin. Calls that would ask are refused, unless --yes is given.`,
+		Example: `  harness run "which tests fail?" --yes
+  git diff | harness run "review this:" -
+  harness run --continue --output json "now fix them"`,
+	}
+	flags := a.AddTurnFlags(cmd, true)
+	output := cmd.Flags().StringP("output", "o", "text", "print the answer as text, the outcome as json, or all events as jsonl")
+	images := cmd.Flags().StringArray("image", nil, "add the image in `FILE` to the prompt (repeatable)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !slices.Contains([]string{"text", "json", "jsonl"}, *output) {
+			return app.Misuse(fmt.Sprintf("unknown --output %q", *output), "use text, json or jsonl")
+		}
+		if a.JSON && *output == "text" {
+			*output = "json"
+		}
+		prompt, err := readPrompt(cmd.Context(), a.In, args, *images)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), a, flags, prompt, *output)
+	}
+	return cmd
+}
+
+func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prompt, output string) (err error) {
+	h, options, err := flags.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if prompt.Model, err = h.Model(""); err != nil {
+		a.Problems(h.Config().Problems)
+		return err
+	}
+	if h.View().Settings.Model == "" {
+		a.Say(fmt.Sprintf("model: %s (choose another with --model)", prompt.Model.Name()))
+	}
+	session, err := h.Session(options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+	h.Listen()
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	view := newView(a, session, output, stop)
+	events := h.Events.Subscribe(view.show)
+	outcome, err := session.Turn(ctx, prompt)
+	events.Close()
+	if outcome.Session == "" {
+		return err
+	}
+	if unwritten := view.end(outcome); unwritten != nil {
+		return fmt.Errorf("write the answer: %w", unwritten)
+	}
+	switch {
+	case err != nil:
+		return app.Status(api.AsError(err))
+	case outcome.Stop == api.StopInterrupted:
+		a.Say(fmt.Sprintf("interrupted; go on with `harness run --session %s PROMPT`", session.ID))
+		return app.ErrInterrupted
+	case outcome.Stop != api.StopEnd:
+		return app.ErrFailed
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package runcmd
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// A view shows a turn as it goes. On a terminal the model's text streams; a pipe
+// gets only the final answer, so that a script need not sift it from the rest.
+type view struct {
+	app     *app.App
+	session *host.Session
+	output  string
+	stream  bool   // the answer goes to a terminal
+	live    bool   // so does progress
+	stop    func() // ends the turn, once nobody reads it
+
+	asked    bool // the first request has gone
+	midLine  bool // streamed text has no newline yet
+	progress bool // a progress line is on the screen
+	summary  string
+	told     map[[2]string]bool // problems, by code and subject or message
+	err      error
+}
+
+func newView(a *app.App, s *host.Session, output string, stop func()) *view {
+	return &view{
+		app: a, session: s, output: output, stop: stop, told: map[[2]string]bool{},
+		stream: output == "text" && app.Terminal(a.Out), live: app.Terminal(a.Err) && a.Dirs.Env.Get("TERM") != "dumb",
+	}
+}
+
+func (v *view) show(e api.Event) {
+	if v.output == "jsonl" && v.err == nil {
+		v.fail(json.NewEncoder(v.app.Out).Encode(e))
+	}
+	switch data := e.Data.(type) {
+	case api.TurnStarted, api.ServerState:
+		v.showProgress()
+	case api.StepStarted:
+		if !v.asked {
+			v.asked = true
+			if status := v.session.Status(); len(status.Problems) > 0 {
+				v.report(status.Servers, status.Problems)
+			}
+			v.clear()
+		}
+	case api.TextDelta:
+		if v.stream && data.Text != "" {
+			v.write(text.Safe(data.Text))
+			v.midLine = !strings.HasSuffix(data.Text, "\n")
+		}
+	case api.StepRetrying:
+		v.say(retrying(data))
+	case api.CallEnded:
+		v.say(callLine(data))
+	case api.Repaired:
+		v.say(data.Summary)
+	case api.Compacted:
+		v.say("summarised " + text.Count(data.Messages, "earlier message") + " to fit the model's window")
+	case api.Problem:
+		if v.asked && e.Session != "" {
+			v.tell([]api.Problem{data})
+		}
+	}
+}
+
+func retrying(r api.StepRetrying) string {
+	if r.AfterMS == 0 {
+		return text.Line(r.Reason)
+	}
+	return fmt.Sprintf("%s; trying again in %v", text.Line(r.Reason), (time.Duration(r.AfterMS) * time.Millisecond).Round(100*time.Millisecond))
+}
+
+func callLine(c api.CallEnded) string {
+	line := fmt.Sprintf("%s (%v)", text.Line(c.Summary), time.Duration(c.DurationMS)*time.Millisecond)
+	switch {
+	case c.IsError:
+		return "✗ " + line + ": " + text.Cut(text.Line(c.Preview), 200)
+	case c.View != "":
+		return "✓ " + line + "; its card is in the page of `harness serve`"
+	}
+	return "✓ " + line
+}
+
+// showProgress keeps one line up to date while the first request waits for servers.
+func (v *view) showProgress() {
+	if v.asked || !v.live {
+		return
+	}
+	servers := v.session.Status().Servers
+	if slices.ContainsFunc(servers, func(s api.ServerState) bool { return s.State == api.Starting }) {
+		fmt.Fprint(v.app.Err, "\r\x1b[K", api.Summary(servers))
+		v.progress = true
+	}
+}
+
+// clear leaves the cursor at the start of an empty line.
+func (v *view) clear() {
+	if v.progress {
+		fmt.Fprint(v.app.Err, "\r\x1b[K")
+	}
+	if v.midLine {
+		v.write("\n")
+	}
+	v.progress, v.midLine = false, false
+}
+
+func (v *view) say(line string) {
+	v.clear()
+	v.app.Say(line)
+}
+
+// report gives the fleet's summary if it is new, then the problems not told yet.
+func (v *view) report(servers []api.ServerState, problems []api.Problem) {
+	if summary := api.Summary(servers); len(servers) > 0 && summary != v.summary {
+		v.summary = summary
+		v.say(summary)
+	}
+	v.tell(problems)
+	for _, s := range servers {
+		key := [2]string{"named", s.Name}
+		if s.State.Missing() && s.State != api.Starting && !v.told[key] {
+			v.told[key] = true
+			v.say(text.Line(fmt.Sprintf("%s is %s: %s", s.Name, s.State, s.Reason)))
+		}
+	}
+}
+
+func (v *view) tell(problems []api.Problem) {
+	for _, p := range problems {
+		if key := [2]string{p.Code, p.Message}; !v.told[key] {
+			v.told[key] = true
+			v.told[[2]string{"named", p.Subject}] = p.Code != "server_starting"
+			v.say(app.Describe(p))
+		}
+	}
+}
+
+func (v *view) write(s string) {
+	if v.err == nil {
+		_, err := io.WriteString(v.app.Out, s)
+		v.fail(err)
+	}
+}
+
+func (v *view) fail(err error) {
+	if v.err = err; err != nil {
+		v.stop()
+	}
+}
+
+// end prints the answer and the last word on the fleet, and returns what kept
+// anything from reaching stdout.
+func (v *view) end(outcome api.Outcome) error {
+	v.clear()
+	switch {
+	case v.output == "json":
+		v.fail(v.app.PrintJSON(outcome))
+	case v.output == "text" && !v.stream && outcome.Text != "":
+		v.write(text.Safe(strings.TrimRight(outcome.Text, "\n")) + "\n")
+	}
+	v.report(outcome.Servers, outcome.Problems)
+	return v.err
+}

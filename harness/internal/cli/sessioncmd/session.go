@@ -1,0 +1,195 @@
+// Package sessioncmd is `harness session`.
+package sessioncmd
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/journal"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// Command returns the session command.
+func Command(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "session", Short: "List, read, copy and remove conversations", Example: "  harness session list",
+		Long: "List, read, copy and remove conversations. An ID may be given by its first letters.",
+	}
+	cmd.AddCommand(list(a), show(a), inventory(a), fork(a), archive(a, true), archive(a, false), remove(a), export(a), importFile(a))
+	for _, sub := range cmd.Commands() {
+		if sub.Name() != "list" && sub.Name() != "import" {
+			sub.ValidArgsFunction = completeID(a)
+		}
+	}
+	return cmd
+}
+
+func completeID(a *app.App) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		sessions, _, err := a.Sessions().List(false)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		ids := make([]cobra.Completion, len(sessions))
+		for i, s := range sessions {
+			ids[i] = cobra.CompletionWithDesc(s.ID, text.Line(s.Title))
+		}
+		return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+// read returns the session that args name, or else the project's last one.
+func read(a *app.App, args []string) (*journal.Log, error) {
+	id, err := chosen(a, args)
+	if err != nil {
+		return nil, err
+	}
+	log, err := a.Sessions().Read(id)
+	if err == nil {
+		a.Problems(log.Problems)
+	}
+	return log, err
+}
+
+func chosen(a *app.App, args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	return a.Sessions().Latest()
+}
+
+func list(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Short: "List this project's sessions, the latest first", Args: cobra.NoArgs,
+		Example: "  harness session list\n  harness session list --all --json",
+	}
+	all := cmd.Flags().Bool("all", false, "include archived sessions, and those of other projects")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		sessions, problems, err := a.Sessions().List(*all)
+		if err != nil {
+			return err
+		}
+		sessions = slices.DeleteFunc(sessions, func(s journal.Info) bool { return s.Archived && !*all })
+		a.Problems(problems)
+		return a.Print(struct {
+			Sessions []journal.Info `json:"sessions"`
+			Problems []api.Problem  `json:"problems"`
+		}{sessions, api.List(problems)}, func(w io.Writer) { printList(a, w, sessions, *all) })
+	}
+	return cmd
+}
+
+func printList(a *app.App, w io.Writer, sessions []journal.Info, all bool) {
+	if len(sessions) == 0 {
+		fmt.Fprintln(w, "No sessions yet. Start one with `harness run PROMPT`, or see other projects' with --all.")
+		return
+	}
+	rows := [][]string{{"ID", "UPDATED", "FIRST PROMPT"}}
+	if all {
+		rows[0] = slices.Insert(rows[0], 2, "PROJECT")
+	}
+	for _, s := range sessions {
+		row := []string{s.ID, clock(s.Updated), text.Cut(s.Title, 60)}
+		if s.Archived {
+			row[2] = "(archived) " + row[2]
+		}
+		if all {
+			row = slices.Insert(row, 2, s.Root)
+		}
+		rows = append(rows, row)
+	}
+	a.Table(w, rows)
+}
+
+func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// printID prints the id alone on stdout, for a script to take up.
+func printID(a *app.App, id, what string) error {
+	if !a.JSON {
+		a.Say(fmt.Sprintf("%s; go on with `harness --session %s`", what, id))
+	}
+	return a.Print(struct {
+		ID string `json:"id"`
+	}{id}, func(w io.Writer) { fmt.Fprintln(w, id) })
+}
+
+func fork(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "fork [ID]", Short: "Copy a session, to go on in two ways", Args: cobra.MaximumNArgs(1),
+		Example: "  harness session fork\n  harness session fork k3f9 --turns 2",
+	}
+	turns := cmd.Flags().Uint("turns", 0, "copy only the first `N` turns")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		log, err := read(a, args)
+		if err != nil {
+			return err
+		}
+		id, err := a.Sessions().Fork(log, int(*turns))
+		if err != nil {
+			return err
+		}
+		return printID(a, id, "forked "+log.Info.ID)
+	}
+	return cmd
+}
+
+// each does something to every session named, once all are known to exist.
+func each(a *app.App, args []string, done string, do func(id string) error) error {
+	ids := make([]string, len(args))
+	for i, arg := range args {
+		var err error
+		if ids[i], err = a.Sessions().Find(arg); err != nil {
+			return err
+		}
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	for i, id := range ids {
+		if err := do(id); err != nil {
+			return fmt.Errorf("%w (%s of %d %s)", err, text.Count(i, "session"), len(ids), done)
+		}
+	}
+	return a.Print(struct {
+		IDs []string `json:"ids"`
+	}{ids}, func(w io.Writer) {
+		for _, id := range ids {
+			fmt.Fprintln(w, done, id)
+		}
+	})
+}
+
+func archive(a *app.App, archive bool) *cobra.Command {
+	verb, short := "archive", "Stop sessions and hide them from the list"
+	if !archive {
+		verb, short = "unarchive", "Bring archived sessions back"
+	}
+	return &cobra.Command{
+		Use: verb + " ID...", Short: short, Example: "  harness session " + verb + " k3f9", Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return each(a, args, verb+"d", func(id string) error { return a.Sessions().Archive(id, archive) })
+		},
+	}
+}
+
+func remove(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "delete ID...", Short: "Delete sessions for good", Example: "  harness session delete k3f9 --yes", Args: cobra.MinimumNArgs(1),
+	}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if !*yes && app.Terminal(a.In) {
+			sure, err := a.Confirm(fmt.Sprintf("Delete %s for good?", text.Count(len(args), "session")))
+			if err != nil || !sure {
+				return err
+			}
+		}
+		return each(a, args, "deleted", a.Sessions().Delete)
+	}
+	return cmd
+}

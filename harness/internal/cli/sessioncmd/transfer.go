@@ -1,0 +1,139 @@
+package sessioncmd
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/journal"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// maxImport is the largest file that import reads, in bytes.
+const maxImport = 512 << 20
+
+func export(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "export [ID]", Short: "Print a session as Markdown, or as JSON that import takes", Args: cobra.MaximumNArgs(1),
+		Example: "  harness session export > notes.md\n  harness session export k3f9 --json > session.json",
+	}
+	format := cmd.Flags().String("format", "markdown", "markdown or json")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *format != "markdown" && *format != "md" && *format != "json" {
+			return app.Misuse(fmt.Sprintf("unknown --format %q", *format), "use markdown or json")
+		}
+		log, err := read(a, args)
+		if err != nil {
+			return err
+		}
+		if !a.JSON && *format != "json" {
+			return a.Print(nil, func(w io.Writer) { markdown(w, log) })
+		}
+		whole, err := log.Export()
+		if err != nil {
+			return err
+		}
+		return a.PrintJSON(whole)
+	}
+	return cmd
+}
+
+func markdown(w io.Writer, log *journal.Log) {
+	fmt.Fprintf(w, "# Session %s\n", log.Info.ID)
+	for _, item := range log.Items() {
+		switch item.Kind {
+		case "user":
+			fmt.Fprintf(w, "\n## Turn %d\n\n**User**\n\n%s\n", item.Turn, withImages(item))
+		case "assistant":
+			fmt.Fprintf(w, "\n**Assistant**\n\n%s\n", item.Text)
+		case "call":
+			fmt.Fprintf(w, "\n**Tool call**\n\n%s", fenced(fmt.Sprintf("%s %s\n(%s)", item.Call.Name, item.Call.Arguments, verdict(item))))
+			if r := item.Result; r != nil {
+				fmt.Fprintf(w, "\n%s", fenced(r.Result.Text()))
+				if r.TextFile != "" {
+					fmt.Fprintf(w, "\nThis is the start of %d bytes; the JSON export has them all.\n", r.Size)
+				}
+			}
+		case "end":
+			if item.End.Stop != api.StopEnd {
+				fmt.Fprintf(w, "\n%s", fenced(ending(item.End)))
+			}
+		default:
+			fmt.Fprintf(w, "\n%s", fenced(item.Text))
+		}
+	}
+}
+
+// fenced returns a code block that nothing in body can close.
+func fenced(body string) string {
+	fence := "```"
+	for strings.Contains(body, fence) {
+		fence += fence
+	}
+	return fmt.Sprintf("%s\n%s\n%[1]s\n", fence, strings.TrimRight(body, "\n"))
+}
+
+func importFile(a *app.App) *cobra.Command {
+	return &cobra.Command{
+		Use: "import FILE|-", Short: "Make a session of an export, or of an Anthropic or OpenAI message list", Args: cobra.ExactArgs(1),
+		Long: `Make a session of an export, or of an Anthropic or OpenAI message list.
+A list that its provider refuses is taken as it is, and repaired before the next request.`,
+		Example: "  harness session import broken-request.json\n  harness run --continue \"go on\"",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			data, err := readJSON(a.In, args[0])
+			if err != nil {
+				return &api.Error{
+					Code: "import_failed", Message: fmt.Sprintf("%s cannot be imported: %v", args[0], err),
+					Hint: fmt.Sprintf("give one JSON document in UTF-8, of at most %d MB", maxImport>>20),
+				}
+			}
+			h, err := a.Host(cmd.Context())
+			if err != nil {
+				return err
+			}
+			id, err := h.Sessions.Import(data, h.View().Settings.Tools.MaxResultBytes)
+			if err != nil {
+				return err
+			}
+			return printID(a, id, "imported "+args[0])
+		},
+	}
+}
+
+func readJSON(stdin io.Reader, path string) (_ []byte, err error) {
+	tooLarge := errors.New("it is too large")
+	if path != "-" {
+		f, unopened := os.Open(path)
+		if unopened != nil {
+			return nil, unopened
+		}
+		defer func() { err = errors.Join(err, f.Close()) }()
+		if info, err := f.Stat(); err == nil && info.Size() > maxImport {
+			return nil, tooLarge
+		}
+		stdin = f
+	}
+	data, err := io.ReadAll(io.LimitReader(stdin, maxImport+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxImport {
+		return nil, tooLarge
+	}
+	content, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("it %w", err)
+	}
+	data = []byte(content)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &json.RawMessage{})); ok {
+		return nil, fmt.Errorf("line %d: %w", 1+strings.Count(content[:syntax.Offset], "\n"), syntax)
+	}
+	return data, nil
+}

@@ -1,0 +1,129 @@
+package host
+
+import (
+	"context"
+	"slices"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/control"
+	"github.com/harness/harness/harness/internal/policy"
+)
+
+// refresh is the one way from the sources to the fleet.
+func (h *Host) refresh(ctx context.Context) error {
+	h.reloading.Lock()
+	defer h.reloading.Unlock()
+	return h.project(ctx)
+}
+
+// refreshIfChanged also waits for a refresh that is under way, which may have
+// taken up the change already.
+func (h *Host) refreshIfChanged(ctx context.Context) error {
+	h.reloading.Lock()
+	defer h.reloading.Unlock()
+	if !h.Projection.Changed() {
+		return nil
+	}
+	return h.project(ctx)
+}
+
+func (h *Host) project(ctx context.Context) error {
+	before := h.current.Load()
+	if before != nil {
+		// Others share the result, so one caller's interrupt must not pass for a plugin's failure.
+		ctx = h.life
+	}
+	view, err := h.Projection.Project(ctx)
+	if err != nil {
+		return err
+	}
+	servers, denials := policy.Servers(ctx, h.Dirs, view.Plugins, view.Config.Servers)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	config := api.Config{
+		Servers: api.List(servers), Sources: api.List(view.Config.Sources),
+		Problems: api.List(slices.Concat(view.Config.Problems, denials, policy.Problems(view.Settings.Permissions))),
+	}
+	h.current.Store(&projected{view, config})
+	if before != nil {
+		known := map[api.Problem]bool{}
+		for _, p := range before.config.Problems {
+			known[p] = true
+		}
+		for _, p := range config.Problems {
+			if !known[p] {
+				h.Events.emit("", p)
+			}
+		}
+	}
+	return h.Fleet.Apply(ctx, config.Servers)
+}
+
+// Reload reads all sources again. It returns when each new or changed server has
+// had its first attempt; the others are not touched.
+func (h *Host) Reload(ctx context.Context) error {
+	before := map[string]string{}
+	for _, s := range h.Config().Servers {
+		before[s.Name] = h.Fleet.Identity(s.Name)
+	}
+	h.Plugins.RefreshHTTP(ctx)
+	if err := h.refresh(ctx); err != nil {
+		return err
+	}
+	for _, s := range h.Config().Servers {
+		if now := h.Fleet.Identity(s.Name); now == "" || now == before[s.Name] {
+			continue
+		}
+		// One that another caller has removed meanwhile needs no waiting for.
+		if _, err := h.Fleet.Await(ctx, s.Name); err != nil && api.AsError(err).Kind != api.NotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+// Watch reloads whenever a source changes, until the host closes.
+func (h *Host) Watch() {
+	h.working.Go(func() {
+		err := h.Projection.Watch(h.life, func() {
+			if err := h.refresh(h.life); err != nil && h.life.Err() == nil {
+				h.Events.emit("", api.AsError(err).Problem("reload"))
+			}
+		})
+		if err != nil && h.life.Err() == nil {
+			h.report(api.Problem{
+				Level: api.LevelWarning, Code: "watch_failed", Subject: "sources",
+				Message: "changes to config files are not watched: " + err.Error(),
+				Hint:    "they still take effect before each model request, or with `harness mcp reload`",
+			})
+		}
+	})
+}
+
+// Listen lets the mcp commands of other processes reach this host's fleet.
+func (h *Host) Listen() {
+	listener, err := control.Listen(h.Dirs, h)
+	if err != nil {
+		h.report(api.Problem{
+			Level: api.LevelWarning, Code: "control_failed", Subject: "control socket",
+			Message: "other commands cannot reach this host: " + err.Error(),
+			Hint:    "`harness mcp list` will start servers of its own; check that the state folder is writable",
+		})
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.closers = append(h.closers, listener.Close)
+}
+
+// Logs returns the last lines that a server wrote to stderr.
+func (h *Host) Logs(_ context.Context, name string) ([]string, error) { return h.Fleet.Logs(name) }
+
+// Connect tries a server that is not connected, now.
+func (h *Host) Connect(ctx context.Context, name string) error { return h.Fleet.Connect(ctx, name) }
+
+// Disconnect stops a server until it is connected again.
+func (h *Host) Disconnect(ctx context.Context, name string) error {
+	return h.Fleet.Disconnect(ctx, name)
+}

@@ -1,0 +1,45 @@
+package harness_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/harness/harness/harness"
+	"github.com/harness/harness/harness/internal/fake/mcpserver"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "__") {
+		mcpserver.Helper()
+		harness.Main(harness.Options{})
+	}
+	testscript.Main(m, map[string]func(){
+		"harness":  func() { harness.Main(harness.Options{}) },
+		"fake-mcp": func() { os.Exit(mcpserver.Main(os.Args[1:])) },
+	})
+}
+
+// TestScripts drives the command line through testdata/script. Each script starts
+// in $WORK/project, a git root, with $WORK/home as its home.
+func TestScripts(t *testing.T) {
+	cache := t.TempDir() // shared, as compiling the plugins takes seconds
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			home, project := filepath.Join(env.WorkDir, "home"), filepath.Join(env.WorkDir, "project")
+			env.Setenv("HOME", home)
+			env.Setenv("XDG_CACHE_HOME", cache)
+			env.Setenv("HARNESS_KEYRING", "off")
+			env.Cd = project
+			if err := os.MkdirAll(home, 0o700); err != nil {
+				return err
+			}
+			return os.MkdirAll(filepath.Join(project, ".git"), 0o700)
+		},
+		Cmds: commands(),
+	})
+}
