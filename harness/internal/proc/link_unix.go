@@ -94,6 +94,13 @@ func (k *Keeper) current() (_ *link, err error) {
 	return k.link, err
 }
 
+// detached returns a command that Ctrl-C does not reach.
+func detached(path string, c Command) (*exec.Cmd, error) { //nolint:unparam // it can fail on Windows
+	cmd := command(path, c)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
 func launch(records string, log hclog.Logger) (*link, error) {
 	if isHelper() { // else each keeper would start another
 		return nil, errors.New("this program does not call proc.Helper")

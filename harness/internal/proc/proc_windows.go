@@ -97,10 +97,12 @@ func (k *Keeper) forget(p *Process) {
 
 // suspended returns a command that runs no code until it has joined its job.
 func suspended(path string, c Command) (*exec.Cmd, error) {
-	cmd := &exec.Cmd{
-		Path: path, Args: append([]string{path}, c.Args...), Env: append([]string{}, c.Env...), Dir: c.Dir,
-		SysProcAttr: &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP},
+	cmd, err := detached(path, c)
+	if err != nil {
+		return nil, err
 	}
+	cmd.Dir = c.Dir
+	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
 	if c.Stdin != nil {
 		cmd.Stdin = c.Stdin
 	}
@@ -110,6 +112,13 @@ func suspended(path string, c Command) (*exec.Cmd, error) {
 	if c.Stderr != nil {
 		cmd.Stderr = c.Stderr
 	}
+	return cmd, nil
+}
+
+// detached returns a command that Ctrl-C does not reach.
+func detached(path string, c Command) (*exec.Cmd, error) {
+	cmd := command(path, c)
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 	if !isBatch(path) {
 		return cmd, nil
 	}

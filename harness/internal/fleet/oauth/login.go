@@ -39,8 +39,11 @@ func Login(ctx context.Context, d dirs.Dirs, server api.Server, prompt Prompt) e
 		}
 	}
 	err := login(ctx, openVault(d, server), server, prompt)
-	if err == nil || ctx.Err() != nil {
-		return cmp.Or(ctx.Err(), err)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	failure := api.AsError(err)
 	return &api.Error{
@@ -173,8 +176,10 @@ func (a authority) register(ctx context.Context, config api.OAuth, redirect stri
 	return c, nil
 }
 
-// Logout removes a server's sign-in, and has its tokens revoked where that is
-// offered. An *api.Error with the code "not_revoked" says that only this failed.
+// NotRevoked is the code of an *api.Error from a Logout that has deleted the tokens all the same.
+const NotRevoked = "not_revoked"
+
+// Logout removes a server's sign-in, and has its tokens revoked where that is offered.
 func Logout(ctx context.Context, d dirs.Dirs, server api.Server) error {
 	g, err := openVault(d, server).erase(ctx)
 	if err != nil {
@@ -185,7 +190,7 @@ func Logout(ctx context.Context, d dirs.Dirs, server api.Server) error {
 	}
 	if failure := g.revoke(ctx); failure != nil && err == nil {
 		return &api.Error{
-			Code: "not_revoked", Message: fmt.Sprintf("the tokens of %s are deleted here, but could not be revoked: %v", server.Name, failure),
+			Code: NotRevoked, Message: fmt.Sprintf("the tokens of %s are deleted here, but could not be revoked: %v", server.Name, failure),
 			Hint: "withdraw the access in the service's own settings",
 		}
 	}

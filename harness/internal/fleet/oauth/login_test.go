@@ -138,7 +138,7 @@ func TestFileIsPrivateAndMendedByALogin(t *testing.T) {
 	w.ok(w.request("x"))
 
 	w.FailTokens(http.StatusServiceUnavailable)
-	if err := Logout(t.Context(), w.dirs, w.server); err == nil || api.AsError(err).Code != "not_revoked" {
+	if err := Logout(t.Context(), w.dirs, w.server); err == nil || api.AsError(err).Code != NotRevoked {
 		t.Errorf("got %v", err)
 	}
 	w.needsLogin(w.request("x"))

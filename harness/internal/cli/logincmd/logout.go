@@ -1,0 +1,73 @@
+package logincmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/control"
+	"github.com/harness/harness/harness/internal/fleet/oauth"
+)
+
+func logout(ctx context.Context, a *app.App, name string) error {
+	server, err := find(ctx, a, name)
+	if err != nil {
+		return err
+	}
+	done := outcome{Server: name}
+	if done.Stored, _, err = oauth.Stored(a.Dirs, server); err != nil {
+		return err
+	}
+	if done.Stored == oauth.Nowhere {
+		return done.print(a, "There is no sign-in to "+name+".")
+	}
+	if err := oauth.Logout(ctx, a.Dirs, server); err != nil {
+		if api.AsError(err).Code != oauth.NotRevoked {
+			return err
+		}
+		done.Problems = []api.Problem{warning(name, err)}
+	}
+	// A stream that is open needs no token to stay so.
+	done.Problems = append(done.Problems, tell(ctx, a, name, func(c *control.Client, state api.State) error {
+		if state != api.Connected {
+			return nil
+		}
+		if err := c.Disconnect(ctx, name); err != nil {
+			return err
+		}
+		if err := c.Connect(ctx, name); err != nil {
+			a.Log.Debug("the server is down after the logout, as expected", "server", name, "error", err)
+		}
+		return nil
+	})...)
+	return done.print(a, "Signed out of "+name+".")
+}
+
+// tell calls do for each running host that has the server. The sign-in has
+// changed whatever they answer, so a failure is only a warning.
+func tell(ctx context.Context, a *app.App, name string, do func(*control.Client, api.State) error) []api.Problem {
+	err := a.Tell(ctx, func(c *control.Client) error {
+		status, err := c.Status(ctx)
+		for _, server := range status.Servers {
+			if server.Name == name {
+				err = do(c, server.State)
+			}
+		}
+		if err == nil || errors.Is(err, control.ErrGone) {
+			return nil
+		}
+		return fmt.Errorf("in the host with pid %d: %w", c.Pid, err)
+	})
+	if err != nil {
+		return []api.Problem{warning(name, err)}
+	}
+	return nil
+}
+
+func warning(subject string, err error) api.Problem {
+	p := api.AsError(err).Problem(subject)
+	p.Level = api.LevelWarning
+	return p
+}
