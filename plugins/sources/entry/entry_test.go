@@ -118,7 +118,7 @@ func TestVariables(t *testing.T) {
 		{Braces, "${A} ${env:B} ${C:-d} ${E:?say} ${F:-${G:-$}}", "${A} ${B} ${C:-d} ${E} ${F:-${G:-$$}}"},
 		{Braces, "$A $$ {env:B} $(c) ${1} ${f%.txt} ${ $", "$$A $$$$ {env:B} $$(c) $${1} $${f%.txt} $${ $$"},
 		{Braces, "${userHome}${/}${workspaceFolderBasename} ${workspaceFolder} ${CLAUDE_PROJECT_DIR:-.}", "/h/p$$ /w/p$$ /w/p$$"},
-		{Braces, "${CLAUDE_PLUGIN_ROOT:-.}", "${CLAUDE_PLUGIN_ROOT:-.}"},
+		{Braces, "${CLAUDE_PLUGIN_ROOT:-.} ${env:ProgramFiles(x86)}", "${CLAUDE_PLUGIN_ROOT:-.} ${ProgramFiles(x86)}"},
 		{Braces, "${file:/a} ${file:~/b} ${file:../c}", "${file:/a} ${file:/h/b} ${file:/etc/c}"},
 		{Own, "$${A} $B ${C}", "$${A} $$B ${C}"},
 		{Literal, "${A} $B", "$${A} $$B"},

@@ -192,7 +192,11 @@ func nameLength(s string) int {
 	return len(s)
 }
 
-func isName(s string) bool { return s != "" && nameLength(s) == len(s) }
+// isName reports whether s can name a variable, as Windows's ProgramFiles(x86) does too.
+func isName(s string) bool {
+	s = strings.TrimSuffix(s, "(x86)")
+	return s != "" && nameLength(s) == len(s)
+}
 
 // fromPercent rewrites %V% as ${V}.
 func fromPercent(s string) string {
