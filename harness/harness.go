@@ -12,6 +12,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/cli"
 	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/demo"
 	"github.com/harness/harness/harness/internal/proc"
 	"github.com/harness/harness/harness/internal/tools"
 	"github.com/harness/harness/harness/internal/wasm"
@@ -38,6 +39,7 @@ func Main(o Options) {
 	proc.Helper()
 	wasm.Helper()
 	tools.Helper()
+	demo.Helper()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

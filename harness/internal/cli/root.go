@@ -36,6 +36,7 @@ func newRoot(a *app.App) *cobra.Command {
 		runcmd.Command(a),
 		mcp,
 		sessioncmd.Command(a),
+		demoCommand(a),
 		versionCommand(a),
 	)
 	return root

@@ -1,0 +1,94 @@
+package harness_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/harness/harness/"
+
+// layers lists the parts from the top down. A part imports only those after it.
+var layers = []string{
+	"cmd", "examples", "harness", "cli", "demo", "tui", "httpapi", "acp", "gateway", "host", "turn", "tools", "model",
+	"journal", "transcript", "control", "fleet", "policy", "projection", "retry", "wasm", "proc", "settings", "document",
+	"logs", "secret", "store", "dirs", "text", "api", "plugins", "sdk",
+}
+
+// part returns the layer that a folder of the module belongs to.
+func part(dir string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(dir, "harness/internal/"), "/")
+	return name
+}
+
+// forbidden says why code in dir may not have an import, if it may not.
+func forbidden(dir, imported string) string {
+	from := part(dir)
+	ours, internal := strings.CutPrefix(imported, module)
+	standard := !strings.Contains(strings.Split(imported, "/")[0], ".")
+	guest := from == "sdk" || from == "plugins" && !strings.HasPrefix(dir, "plugins/bundle") || strings.HasPrefix(dir, "examples/plugins")
+	switch {
+	case from == "fake":
+		return ""
+	case !slices.Contains(layers, from):
+		return "its folder has no place among the layers"
+	case guest && !standard && (!internal || part(ours) != "sdk" && part(ours) != from):
+		return "guests import only the standard library, sdk and each other"
+	case internal && slices.Index(layers, part(ours)) < slices.Index(layers, from):
+		return "imports run down the layers, and fakes are for tests"
+	}
+	return ""
+}
+
+func TestImportsRunDownwards(t *testing.T) {
+	files := 0
+	err := fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name()[0] == '.' || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join("..", name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		files++
+		for _, spec := range file.Imports {
+			imported, err := strconv.Unquote(spec.Path.Value)
+			if err != nil {
+				return err
+			}
+			if why := forbidden(path.Dir(name), imported); why != "" {
+				t.Errorf("%s imports %s: %s", name, imported, why)
+			}
+		}
+		return nil
+	})
+	if err != nil || files < 100 {
+		t.Fatalf("looked at %d files: %v", files, err)
+	}
+}
+
+func TestImportRulesCanFail(t *testing.T) {
+	for dir, imported := range map[string]string{
+		"harness/internal/fleet/conn": module + "harness/internal/host",
+		"harness/internal/turn":       module + "harness/internal/fake/modelserver",
+		"plugins/retry":               module + "harness/internal/api",
+		"sdk":                         "github.com/spf13/cobra",
+		"harness/internal/new":        "fmt",
+	} {
+		if forbidden(dir, imported) == "" {
+			t.Errorf("%s may import %s", dir, imported)
+		}
+	}
+}
