@@ -13,6 +13,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/cli/configcmd"
 	"github.com/harness/harness/harness/internal/cli/logincmd"
 	"github.com/harness/harness/harness/internal/cli/runcmd"
 	"github.com/harness/harness/harness/internal/cli/sessioncmd"
@@ -31,7 +32,9 @@ func newRoot(a *app.App) *cobra.Command {
 		Version: a.Version,
 	}
 	mcp := &cobra.Command{Use: "mcp", Short: "See and manage the MCP servers", Example: "  harness mcp list"}
+	mcp.AddCommand(configcmd.Edits(a)...)
 	mcp.AddCommand(logincmd.Commands(a)...)
+	root.AddCommand(configcmd.Commands(a)...)
 	root.AddCommand(
 		runcmd.Command(a),
 		mcp,

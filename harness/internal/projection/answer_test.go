@@ -159,7 +159,7 @@ func TestDamagedAnswersHeal(t *testing.T) {
 
 func TestUnclaimedEntries(t *testing.T) {
 	w := newWorld(t, "x")
-	w.write("home/x.json", `{"mcpServers": {"read": {"command": "r"}},
+	w.write("home/x.json", `{"mcpServers": {"read": {"transport": {"command": "r"}}},
 		"mcp": {"servers": {"nested": {"command": "n"}}}, "mcp_servers": [{"name": "listed", "url": "u"}],
 		"lsp": {"gopls": {"command": "g"}}, "agent_servers": {"agent": {"command": "a"}}, "_mcpServers": {"old": {"command": "o"}},
 		"projects": {`+strconv.Quote(w.path("elsewhere"))+`: {"mcpServers": {"theirs": {"command": "t"}}}}}`)

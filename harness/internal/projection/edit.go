@@ -34,7 +34,7 @@ func (p *Projection) Add(ctx context.Context, name string, entry json.RawMessage
 	return path, p.edit(ctx, path, serverKey(d, entryID{path, string(scope), name}), true, func(draft *settings.Draft) error {
 		if draft.Has("mcpServers", name) && !replace {
 			return &api.Error{Kind: api.Conflict, Code: "server_exists", Message: fmt.Sprintf("%s already has a server named %q", d.Short(path), name),
-				Hint: "Add --force to replace it."}
+				Hint: "add --force to replace it"}
 		}
 		return draft.Set(entry, "mcpServers", name)
 	})
@@ -51,11 +51,11 @@ func (p *Projection) Remove(ctx context.Context, name string, scope api.Scope) (
 	rivals := view.declared[name]
 	i := slices.IndexFunc(rivals, func(d *declared) bool { return p.editable(d) && (wanted == "" || d.Source == wanted) })
 	if i < 0 {
-		message, hint := "harness edits only its own settings", fmt.Sprintf("Remove it there, or switch it off with `harness mcp disable %s`.", name)
+		message, hint := "harness edits only its own settings", fmt.Sprintf("remove it there, or switch it off with `harness mcp disable %s`", name)
 		if slices.ContainsFunc(rivals, p.editable) {
-			message, hint = "not in "+p.opts.Dirs.Short(wanted), "Leave out --scope."
+			message, hint = "not in "+p.opts.Dirs.Short(wanted), "leave out --scope"
 		} else if rivals[0].scope() == api.ScopeManaged {
-			hint = "Ask your administrator."
+			hint = "ask your administrator"
 		}
 		return "", &api.Error{Code: "not_ours", Message: fmt.Sprintf("%s is declared in %s; %s", name, p.opts.Dirs.Short(rivals[0].Source), message), Hint: hint}
 	}
@@ -102,7 +102,7 @@ func (p *Projection) turn(ctx context.Context, name string, scope api.Scope, off
 		case winner.off == off:
 			return changed, nil
 		case winner.scope() == api.ScopeManaged || by.Scope == api.ScopeManaged:
-			return changed, &api.Error{Code: "managed", Hint: "Ask your administrator.",
+			return changed, &api.Error{Code: "managed", Hint: "ask your administrator",
 				Message: fmt.Sprintf("%s is governed by the managed settings in %s", name, cmp.Or(by.Source, winner.Source))}
 		case by.Source != "" && (scope == "" || by.Source == target) && first("override in "+by.Source):
 			changed, change = by.Source, func(draft *settings.Draft) error { draft.Remove("overrides", name, "disabled"); return nil }
@@ -119,7 +119,7 @@ func (p *Projection) turn(ctx context.Context, name string, scope api.Scope, off
 			changed, change = target, func(draft *settings.Draft) error { return draft.Set(value, "overrides", name, "disabled") }
 		default:
 			return changed, &api.Error{Code: "no_effect", Message: fmt.Sprintf("the edit to %s has no effect on %s here", d.Short(changed), name),
-				Hint: fmt.Sprintf("See `harness config explain %s`.", name)}
+				Hint: fmt.Sprintf("see `harness config explain %s`", name)}
 		}
 		if err := p.edit(ctx, changed, key, false, change); err != nil {
 			return "", err
@@ -178,7 +178,7 @@ func (p *Projection) turnSource(ctx context.Context, source string, off bool) (s
 		}
 		for _, l := range view.managed {
 			if slices.ContainsFunc(slices.Concat(l.Sources.Off, l.Sources.Disable), func(item string) bool { return slices.Contains(listed, item) }) {
-				return &api.Error{Code: "managed", Message: fmt.Sprintf("%s is switched off by the managed settings in %s", source, l.Source), Hint: "Ask your administrator."}
+				return &api.Error{Code: "managed", Message: fmt.Sprintf("%s is switched off by the managed settings in %s", source, l.Source), Hint: "ask your administrator"}
 			}
 		}
 		for _, item := range listed {
@@ -252,7 +252,7 @@ func (p *Projection) file(scope api.Scope) (string, error) {
 	case api.ScopeProject:
 		return settings.ProjectFile(p.opts.Dirs), nil
 	}
-	return "", &api.Error{Kind: api.Misuse, Code: "usage", Message: fmt.Sprintf("there is no file for scope %q", scope), Hint: "Use user or project."}
+	return "", &api.Error{Kind: api.Misuse, Code: "usage", Message: fmt.Sprintf("there is no file for scope %q", scope), Hint: "use user or project"}
 }
 
 func (p *Projection) editable(d *declared) bool {

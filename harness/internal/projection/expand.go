@@ -151,7 +151,7 @@ func closingBrace(s string) int {
 // value returns what the text between ${ and } stands for.
 func (e *expansion) value(inner string, depth int) (string, bool) {
 	if depth == maxNesting {
-		return e.lack(fmt.Sprintf("variables are nested more than %d deep", maxNesting), "Correct its entry")
+		return e.lack(fmt.Sprintf("variables are nested more than %d deep", maxNesting), "correct its entry")
 	}
 	name, fallback, hasFallback := strings.Cut(inner, ":-")
 	if path, ok := strings.CutPrefix(inner, "file:"); ok && name != "file" {
@@ -161,14 +161,14 @@ func (e *expansion) value(inner string, depth int) (string, bool) {
 		return contents, ok
 	}
 	if name == "" || strings.ContainsAny(name, ":${} ") {
-		return e.lack(fmt.Sprintf("${%s} has no value here", text.Cut(inner, 60)), "Write the value, or ${VARIABLE}, in its place")
+		return e.lack(fmt.Sprintf("${%s} has no value here", text.Cut(inner, 60)), "write the value, or ${VARIABLE}, in its place")
 	}
 	value, set := e.dirs.Env.Lookup(name)
 	switch {
 	case hasFallback && value == "":
 		return e.nested(fallback, depth+1), true
 	case !set:
-		return e.lack(fmt.Sprintf("the variable %s is not set", name), "Set "+name)
+		return e.lack(fmt.Sprintf("the variable %s is not set", name), "set "+name)
 	}
 	return e.note(name, value), true
 }
@@ -203,9 +203,9 @@ func (e *expansion) file(path string) (string, bool) {
 	e.read = append(e.read, path)
 	switch {
 	case errors.Is(c.err, fs.ErrNotExist):
-		return e.lack(fmt.Sprintf("the file %s does not exist", e.dirs.Short(path)), "Create the file")
+		return e.lack(fmt.Sprintf("the file %s does not exist", e.dirs.Short(path)), "create the file")
 	case c.err != nil:
-		return e.lack(fmt.Sprintf("the file %s cannot be read: %v", e.dirs.Short(path), c.err), "Mend the file")
+		return e.lack(fmt.Sprintf("the file %s cannot be read: %v", e.dirs.Short(path), c.err), "mend the file")
 	}
 	return c.text, true
 }

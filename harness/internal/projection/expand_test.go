@@ -58,7 +58,7 @@ func TestSecretsAreKnownAndNotStored(t *testing.T) {
 	w.write("home/x.json", `{"mcpServers": {"a": {"command": "a", "args": ["${MY_TOKEN}"]}, "b": {"command": "b", "env": {"K": "${UNSET}"}}}}`)
 	w.write("project/x.json", `{"mcpServers": {"c": {"command": "c", "env": {"TOKEN": "ordinary"}}}}`)
 	view := w.expect("a b:invalid c:untrusted", "server_invalid", "untrusted")
-	w.says(view.Config.Problems[0].Hint, "Set UNSET")
+	w.says(view.Config.Problems[0].Hint, "set UNSET")
 	w.same(w.opts.Secrets.Redact("ordinary from-the-environment"), "ordinary ***")
 	if data, err := os.ReadFile(memoryFile(w.dirs).Path); err != nil || bytes.Contains(data, []byte("from-the-environment")) {
 		t.Errorf("stored %s, %v", data, err)

@@ -43,7 +43,7 @@ func (r *round) loadMemory() {
 	}
 	r.keepMemory, r.damaged = !errors.Is(err, store.ErrDamaged), true
 	r.report(api.LevelWarning, "state_unreadable", file.Path, "the last good answers cannot be read, so a source that fails now has no servers to fall back on: "+err.Error(),
-		"They are kept afresh from now on. If this comes again, delete the file.")
+		"if this comes again, delete the file")
 }
 
 // recall returns the memory that follows from an older one and this round.
@@ -93,7 +93,7 @@ func (p *Projection) save(ctx context.Context, r *round) memory {
 		})
 		if p.unsaved = err != nil; p.unsaved {
 			r.report(api.LevelWarning, "state_unwritable", file.Path, "the last good answers cannot be stored, so a later run will not have them: "+err.Error(),
-				"Make the folder writable, or point XDG_STATE_HOME at one that is.")
+				"make the folder writable, or point XDG_STATE_HOME at one that is")
 		}
 	}
 	p.memory = now

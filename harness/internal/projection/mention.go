@@ -71,9 +71,9 @@ func (r *round) reportUnknown(v *View) {
 		if known[inRule(m.Name)] || isPattern(m.Name) {
 			continue
 		}
-		hint := "Declare the server with `harness mcp add`, or remove the name there."
+		hint := "declare the server with `harness mcp add`, or remove the name there"
 		if near := v.near(m.Name); len(near) > 0 {
-			hint = "Did you mean " + some(near) + "?"
+			hint = "did you mean " + some(near) + "?"
 		}
 		r.report(api.LevelWarning, "unknown_server", m.Name, fmt.Sprintf("%s names the server %s, which nothing declares", r.short(m.Source), m.Name), hint)
 	}
@@ -89,9 +89,9 @@ func isPath(source string) bool { return strings.ContainsAny(source, `/\.`) }
 
 func (v *View) sourceHint(name string) string {
 	if near := text.Near(name, v.resolvers); len(near) > 0 {
-		return "Did you mean " + near[0] + "?"
+		return "did you mean " + near[0] + "?"
 	}
-	return "The resolvers are " + strings.Join(v.resolvers, ", ") + "."
+	return "the resolvers are " + strings.Join(v.resolvers, ", ")
 }
 
 // UnknownTools warns of each rule and filter that names a tool which its server,
@@ -128,9 +128,9 @@ func UnknownTools(view *View, tools []api.Tool, servers []api.ServerState) []api
 			slices.ContainsFunc(known, func(tool string) bool { return inRule(tool) == inRule(m.Tool) }) {
 			continue
 		}
-		hint := fmt.Sprintf("`harness mcp tools %s` lists its tools.", m.Name)
+		hint := fmt.Sprintf("`harness mcp tools %s` lists its tools", m.Name)
 		if near := text.Near(m.Tool, known); len(near) > 0 {
-			hint = "Did you mean " + some(near) + "?"
+			hint = "did you mean " + some(near) + "?"
 		}
 		problems = append(problems, api.Problem{Level: api.LevelWarning, Code: "unknown_tool", Subject: m.Name, Hint: hint,
 			Message: fmt.Sprintf("%s names the tool %s, which %s does not have", view.dirs.Short(m.Source), m.Tool, m.Name)})

@@ -233,7 +233,7 @@ func (r *round) override(d *declared, s *api.Server) (whyOff string) {
 
 // validate marks a server that cannot be started as invalid.
 func (r *round) validate(s *api.Server, invalid string, missing []missing) {
-	hint := "Correct its entry"
+	hint := "correct its entry"
 	switch {
 	case invalid != "":
 	case len(missing) > 0:
@@ -254,8 +254,8 @@ func (r *round) validate(s *api.Server, invalid string, missing []missing) {
 		return
 	}
 	s.Status, s.Reason = api.Invalid, invalid
-	r.report(api.LevelError, "server_invalid", s.Name, fmt.Sprintf("%s (in %s)", invalid, r.short(s.Source)),
-		fmt.Sprintf("%s, or switch it off with `harness mcp disable %s`.", hint, s.Name))
+	r.report(api.LevelError, "server_invalid", s.Name, fmt.Sprintf("server %s in %s is invalid: %s", s.Name, r.short(s.Source), invalid),
+		fmt.Sprintf("%s, or switch it off with `harness mcp disable %s`", hint, s.Name))
 }
 
 // asWritten returns an entry with nothing expanded.

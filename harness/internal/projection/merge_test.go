@@ -114,12 +114,12 @@ func TestUnknownAndDuplicateNames(t *testing.T) {
 	w.write(userFile, `{"sources": {"disable": ["codx"]}, "permissions": {"allow":
 		["mcp__git_hub__get_issue", "mcp__git_hub__get_isue", "mcp__git_hub__get_*", "mcp__twin__any", "mcp__twn", "mcp__*", "bash(ls)"]}}`)
 	view := w.expect("git.hub twin", "unknown_server", "unknown_source", "duplicate_server")
-	w.says(fmt.Sprint(view.Config.Problems), "Did you mean twin?", "Did you mean codex?")
+	w.says(fmt.Sprint(view.Config.Problems), "did you mean twin?", "did you mean codex?")
 	unknown := view.Explain("twn")
 	w.same([]any{len(unknown.Mentions), unknown.Near, unknown.Looked}, []any{1, []string{"twin"}, view.Config.Sources})
 
 	problems := UnknownTools(view, []api.Tool{{Server: "git.hub", Tool: "get_issue"}},
 		[]api.ServerState{{Name: "git.hub", State: api.Connected, Filtered: []string{"hidden"}}, {Name: "twin", State: api.Starting}})
 	w.same(len(problems), 2)
-	w.says(fmt.Sprint(problems), "get_isue", "Did you mean get_issue?", "Did you mean hidden?")
+	w.says(fmt.Sprint(problems), "get_isue", "did you mean get_issue?", "did you mean hidden?")
 }

@@ -28,7 +28,8 @@ type outline struct {
 type stray struct {
 	Source string `json:"source"`
 	Name   string `json:"name"`
-	Under  string `json:"under"` // the keys that lead to it
+	Parent string `json:"parent"` // the name of what holds it
+	Under  string `json:"under"`  // the keys that lead to it
 }
 
 // outlines returns one for each document that a resolver was given, by path.
@@ -53,13 +54,13 @@ func (o *outline) add(doc json.RawMessage) {
 	decoder.UseNumber()
 	var value any
 	if decoder.Decode(&value) == nil { // what is not JSON shows nothing
-		o.walk(value, "", false, true)
+		o.walk(value, "", "", false, true)
 	}
 }
 
-// walk goes through the value at path. Meant says that a key on the way looked
+// walk goes through the value named parent, at path. Meant says that a key on the way looked
 // meant for servers, and seek that strays are still sought here.
-func (o *outline) walk(value any, path string, meant, seek bool) {
+func (o *outline) walk(value any, parent, path string, meant, seek bool) {
 	visit := func(name, step string, inner any) {
 		if inner == nil {
 			return
@@ -69,9 +70,9 @@ func (o *outline) walk(value any, path string, meant, seek bool) {
 		}
 		meant, seek := meant || meantForServers(step), seek && !o.foreign(step)
 		if seek && meant && serverShaped(inner) {
-			o.strays, seek = append(o.strays, stray{o.source, name, strings.TrimPrefix(path, ".")}), false
+			o.strays, seek = append(o.strays, stray{o.source, name, parent, strings.TrimPrefix(path, ".")}), false
 		}
-		o.walk(inner, path+"."+step, meant, seek)
+		o.walk(inner, name, path+"."+step, meant, seek)
 	}
 	switch v := value.(type) {
 	case map[string]any:
@@ -126,5 +127,8 @@ func unclaimed(strays []stray, servers []sdk.Server) []stray {
 	for _, s := range servers {
 		claimed[stray{Source: s.Source, Name: s.Name}] = true
 	}
-	return slices.DeleteFunc(strays, func(s stray) bool { return claimed[stray{Source: s.Source, Name: s.Name}] })
+	return slices.DeleteFunc(strays, func(s stray) bool {
+		// Some dialects put the command or the URL one key further in.
+		return claimed[stray{Source: s.Source, Name: s.Name}] || claimed[stray{Source: s.Source, Name: s.Parent}]
+	})
 }

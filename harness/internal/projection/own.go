@@ -53,12 +53,12 @@ func (r *round) loadSettings(ctx context.Context) error {
 	user := r.readOwn(settings.UserFile(d), api.ScopeUser, false)
 	for _, f := range append(files, user) {
 		if _, known := r.lastGood[f.path]; f.err != nil && !known {
-			return invalidSettings(fmt.Errorf("%s: %w", f.path, f.err), "Fix the file. docs/configuration.md lists every setting.")
+			return invalidSettings(fmt.Errorf("%s: %w", f.path, f.err), "fix the file; docs/configuration.md lists every setting")
 		}
 	}
 	given, err := settings.Given(d.Env, r.opts.Flags)
 	if err != nil {
-		return invalidSettings(err, "Correct it, or leave it out.")
+		return invalidSettings(err, "correct it, or leave it out")
 	}
 	for _, path := range slices.Backward(r.opts.MCPConfig) {
 		files = append(files, r.readOwn(r.absolute(path), api.ScopeRuntime, true))
@@ -82,9 +82,12 @@ func (r *round) loadSettings(ctx context.Context) error {
 	}
 	r.managed, r.layers = managed, slices.Concat(managed, []settings.Layer{trusted, user.layer})
 	for _, l := range r.layers {
-		r.problems = append(r.problems, l.Problems...)
+		problems = append(problems, l.Problems...)
 	}
-	r.problems = slices.Concat(r.problems, problems, r.plugins.problems)
+	for _, p := range problems {
+		r.report(p.Level, p.Code, p.Subject, r.short(p.Subject)+": "+p.Message, p.Hint)
+	}
+	r.problems = append(r.problems, r.plugins.problems...)
 	r.files = append(r.files, r.plugins.watch...)
 	return nil
 }
@@ -92,7 +95,7 @@ func (r *round) loadSettings(ctx context.Context) error {
 func (r *round) merge(ctx context.Context, ordinary, managed []settings.Layer) ([]api.Problem, error) {
 	s, problems, err := settings.Merge(ordinary, managed)
 	if err != nil {
-		return nil, invalidSettings(err, "docs/configuration.md lists every setting.")
+		return nil, invalidSettings(err, "docs/configuration.md lists every setting")
 	}
 	if r.settings == nil || !reflect.DeepEqual(s.Plugins, r.settings.Plugins) {
 		r.plugins = r.open(ctx, s)

@@ -178,13 +178,13 @@ func (r *round) reportPending(v *View) {
 			parts = append(parts, kind[1]+"s "+some(names))
 		}
 	}
-	const hint = "Run `harness trust` to review and allow it."
+	const hint = "run `harness trust` to review and allow it"
 	r.report(api.LevelWarning, "untrusted", r.opts.Dirs.Root, "this project waits for trust: "+strings.Join(parts, "; "), hint)
 	for _, s := range v.Config.Servers {
 		for _, d := range v.declared[s.Name][1:] {
 			if winner := v.declared[s.Name][0]; d.untrusted && !winner.untrusted {
 				r.report(api.LevelWarning, "untrusted_shadowed", s.Name,
-					fmt.Sprintf("the entry in %s is not trusted; the one in %s is used", r.short(d.Source), r.short(winner.Source)), hint)
+					fmt.Sprintf("the entry for %s in %s is not trusted; the one in %s is used", s.Name, r.short(d.Source), r.short(winner.Source)), hint)
 			}
 		}
 	}

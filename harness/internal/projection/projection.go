@@ -152,6 +152,17 @@ func (p *Projection) peek(ctx context.Context, withGrants bool) (*View, error) {
 	return r.settle(r.recall(r.memory)), nil
 }
 
+// Names returns the declared names in order. Unlike Project, it spends no notice.
+func (p *Projection) Names(ctx context.Context) ([]string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	view, err := p.peek(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(view.declared)), nil
+}
+
 // A round is one projection in the making.
 type round struct {
 	*Projection

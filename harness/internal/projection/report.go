@@ -13,7 +13,7 @@ import (
 )
 
 // staleHint goes with every problem that leaves servers stale.
-const staleHint = "`harness mcp disable NAME` works now."
+const staleHint = "; `harness mcp disable NAME` works now"
 
 // reportSources gives each failed source and each vanished server its problem.
 func (r *round) reportSources(now memory) {
@@ -47,20 +47,20 @@ func (r *round) reportSources(now memory) {
 		if slices.Sort(vanished); len(vanished) > 0 {
 			r.report(api.LevelError, "servers_vanished", a.name,
 				fmt.Sprintf("the resolver %s left out servers that were not removed. %s", a.name, staleNote(vanished)),
-				"If that is right, run `harness config accept`. "+staleHint)
+				"if that is right, run `harness config accept`"+staleHint)
 		}
 	}
 	for _, row := range r.sources.rows {
 		if row.Status != api.SourceFailed {
 			continue
 		}
-		subject, message, hint := row.Path, fmt.Sprintf("%s: %s", r.short(row.Path), row.Error), "Fix it; every other source is still read."
+		subject, message, hint := row.Path, fmt.Sprintf("%s: %s", r.short(row.Path), row.Error), "fix it"
 		if row.Path == "" {
 			subject, message = row.Plugin, fmt.Sprintf("the resolver %s failed: %s", row.Plugin, row.Error)
-			hint = fmt.Sprintf("See `harness plugin list`, or add %q to sources.disable.", row.Plugin)
+			hint = fmt.Sprintf("see `harness plugin list`, or add %q to sources.disable", row.Plugin)
 		}
 		if slices.Sort(stale[subject]); len(stale[subject]) > 0 {
-			message, hint = strings.TrimSuffix(message, ".")+". "+staleNote(stale[subject]), hint+" "+staleHint
+			message, hint = strings.TrimSuffix(message, ".")+". "+staleNote(stale[subject]), hint+staleHint
 		}
 		r.report(api.LevelError, "source_failed", subject, message, hint)
 	}
@@ -103,7 +103,7 @@ func (r *round) reportStrays(now memory, entries []*declared) {
 	for _, s := range unclaimed(strays, servers) {
 		r.report(api.LevelWarning, "unclaimed_entry", cmp.Or(s.Name, s.Source),
 			fmt.Sprintf("%s has what looks like a server at %s, where none is read", r.short(s.Source), strings.Trim(s.Under+"."+s.Name, ".")),
-			"Move it under the key that the file's tool reads, or declare it with `harness mcp add`.")
+			"move it under the key that the file's tool reads, or declare it with `harness mcp add`")
 	}
 }
 
@@ -131,7 +131,7 @@ func (r *round) reportRemoved(v *View) {
 		if _, read := r.sources.index[before[name]]; !read && before[name] != apiSource {
 			message = fmt.Sprintf("%s is gone: it came from %s, which is no longer read here", name, r.short(before[name]))
 		}
-		r.report(api.LevelNotice, "server_removed", name, message, "If you did not mean that, see `harness config explain "+name+"`.")
+		r.report(api.LevelNotice, "server_removed", name, message, "if you did not mean that, see `harness config explain "+name+"`")
 	}
 }
 
@@ -148,7 +148,7 @@ func (r *round) reportDuplicates(servers []api.Server) {
 		}
 		if other, ok := first[key]; ok {
 			r.report(api.LevelNotice, "duplicate_server", s.Name, fmt.Sprintf("%s has the same %s as %s", s.Name, what, other),
-				fmt.Sprintf("If one is enough, run `harness mcp disable %s`.", s.Name))
+				fmt.Sprintf("if one is enough, run `harness mcp disable %s`", s.Name))
 		} else {
 			first[key] = s.Name
 		}

@@ -27,7 +27,7 @@ func (p *Projection) SetRuntime(name string, entry json.RawMessage) error {
 	if entry == nil {
 		if _, ok := p.runtime[name]; !ok {
 			return &api.Error{Kind: api.NotFound, Code: "unknown_server", Message: fmt.Sprintf("no server named %q was added at run time", name),
-				Hint: "For a server from a file, use `harness mcp remove` or `harness mcp disable`."}
+				Hint: "for a server from a file, use `harness mcp remove` or `harness mcp disable`"}
 		}
 		delete(p.runtime, name)
 	} else {
@@ -51,7 +51,7 @@ func usable(s sdk.Server) error {
 		return nil
 	}
 	return &api.Error{Kind: api.Misuse, Code: "server_invalid", Message: fmt.Sprintf("server %q: %s", s.Name, why),
-		Hint: `An entry has a "command" with "args", or a "url".`}
+		Hint: `an entry has a "command" with "args", or a "url"`}
 }
 
 // Expand returns a server that only one session sees, such as an editor's. It

@@ -38,7 +38,7 @@ func (r *round) loadLedger(withGrants bool) {
 	record, err := file.Load()
 	if err != nil {
 		r.report(api.LevelError, "state_unreadable", file.Path, "nothing of this project is trusted, since the record cannot be read: "+err.Error(),
-			"Run `harness trust` again.")
+			"run `harness trust` again")
 	}
 	r.ledger.stored = record.Items
 	if withGrants {
@@ -108,7 +108,7 @@ func (r *round) trustedPart(f ownFile) (settings.Layer, error) {
 	for _, item := range f.layer.Items() {
 		name := strings.Join(item.Path, ".")
 		if why := r.forbidden(item); why != "" {
-			r.report(api.LevelWarning, "setting_ignored", f.path, name+" is ignored: "+why, "Move it to your own settings.")
+			r.report(api.LevelWarning, "setting_ignored", f.path, r.short(f.path)+": "+name+" is ignored: "+why, "move it to your own settings")
 		} else if key, hash := settingKey(item.Path...), fingerprint(item.Value); r.ledger.admits(key, hash) {
 			items = append(items, item)
 		} else {

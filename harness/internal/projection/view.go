@@ -97,9 +97,9 @@ func (v *View) near(name string) []string {
 
 // unknown is the error for a name that nothing declares.
 func (v *View) unknown(name string) *api.Error {
-	hint := "`harness config show` lists the servers."
+	hint := "`harness config show` lists the servers"
 	if near := v.near(name); len(near) > 0 {
-		hint = "Did you mean " + some(near) + "? " + hint
+		hint = "did you mean " + some(near) + "? " + hint
 	}
 	return &api.Error{Kind: api.NotFound, Code: "unknown_server", Message: fmt.Sprintf("no server is named %q", name), Hint: hint}
 }

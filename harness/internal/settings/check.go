@@ -51,9 +51,9 @@ func (c *checker) member(k key, path, name string) (key, bool) {
 	case i >= 0 && k.keys[i].reach.allows(c.scope):
 		return k.keys[i], true
 	case i >= 0 && k.keys[i].reach == managedOnly:
-		c.warn("setting_ignored", join(path, name)+" is ignored: only managed settings can set it", "Remove it.")
+		c.warn("setting_ignored", join(path, name)+" is ignored: only managed settings can set it", "remove it")
 	case i >= 0:
-		c.warn("setting_ignored", join(path, name)+" is ignored: a project cannot set it", "Move it to your own settings.")
+		c.warn("setting_ignored", join(path, name)+" is ignored: a project cannot set it", "move it to your own settings")
 	case !IsComment(name):
 		c.unknown(path, name, nearest(name, k.names()), k)
 	}
@@ -75,11 +75,11 @@ func (c *checker) nearMisses(k key, path string, members map[string]any) {
 }
 
 func (c *checker) unknown(path, name, near string, k key) {
-	hint := "The keys here are " + strings.Join(k.names(), ", ") + "."
+	hint := "the keys here are " + strings.Join(k.names(), ", ")
 	message := fmt.Sprintf("unknown key %q", join(path, name))
 	if near != "" {
 		message += fmt.Sprintf("; the nearest known one is %q", join(path, near))
-		hint = fmt.Sprintf("Rename it to %q, or remove it.", near)
+		hint = fmt.Sprintf("rename it to %q, or remove it", near)
 	}
 	c.warn("unknown_key", message, hint)
 }

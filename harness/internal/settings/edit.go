@@ -26,7 +26,7 @@ import (
 func Edit(ctx context.Context, d dirs.Dirs, path string, change func(*Draft) error) error {
 	if path == ProjectFile(d) && leaves(d.Root, path) {
 		return &api.Error{Code: "not_ours", Message: d.Short(path) + " is a link that leads out of the project, and is not edited",
-			Hint: "Edit the file yourself, or use --scope user."}
+			Hint: "edit the file yourself, or use --scope user"}
 	}
 	// The lock lives with our state, so that none is left in a project.
 	sum := sha256.Sum256([]byte(path))
@@ -34,7 +34,7 @@ func Edit(ctx context.Context, d dirs.Dirs, path string, change func(*Draft) err
 		draft, err := openDraft(path)
 		if err != nil {
 			return &api.Error{Kind: api.Misuse, Code: "settings_invalid", Message: fmt.Sprintf("%s: %v", d.Short(path), err),
-				Hint: "Fix the file, then try again."}
+				Hint: "fix the file, then try again"}
 		}
 		before := draft.bytes()
 		if err := change(draft); err != nil {

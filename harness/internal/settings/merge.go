@@ -125,7 +125,7 @@ func (m *merger) admit(l Layer, item Item) bool {
 
 func (m *merger) ignore(l Layer, message string) {
 	m.problems = append(m.problems, api.Problem{Level: api.LevelWarning, Code: "setting_ignored", Subject: l.Source,
-		Message: message, Hint: "Remove it, or ask your administrator."})
+		Message: message, Hint: "remove it, or ask your administrator"})
 }
 
 // within reports whether a limit is at least as tight as another. 0 is no limit.

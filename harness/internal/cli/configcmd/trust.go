@@ -1,0 +1,128 @@
+package configcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/projection"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+func trustCommand(a *app.App) *cobra.Command {
+	var yes, revoke, reveal bool
+	cmd := &cobra.Command{
+		Use: "trust", Short: "Review what this project's files ask for, and allow it",
+		Long: "A project's files can name any command, so they count only once they are trusted. This shows each server,\n" +
+			"setting and rule that waits, and asks. One that changes later asks again.",
+		Example: "  harness trust\n  harness trust --yes\n  harness trust --revoke", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case cmd.Flags().Changed("trust"):
+				return app.Misuse("--trust lasts for one process, so it leaves nothing to review", "use `harness trust --yes`")
+			case revoke:
+				return revokeTrust(cmd.Context(), a)
+			}
+			return trust(cmd.Context(), a, yes, reveal)
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "take back all trust in this project")
+	cmd.Flags().BoolVar(&reveal, "reveal", false, "show what looks like a secret")
+	return cmd
+}
+
+// trustOutcome is the answer of the trust command.
+type trustOutcome struct {
+	Root    string               `json:"root"`
+	Trusted bool                 `json:"trusted"`
+	Items   []projection.Pending `json:"items"` // that were waiting
+}
+
+func trust(ctx context.Context, a *app.App, yes, reveal bool) error {
+	h, err := open(ctx, a)
+	if err != nil {
+		return err
+	}
+	view := h.View()
+	// What a broken file asks for cannot be reviewed, and so is not trusted here.
+	a.Problems(slices.DeleteFunc(slices.Clone(view.Config.Problems), func(p api.Problem) bool { return p.Code != "source_failed" }))
+	done := trustOutcome{Root: a.Dirs.Root, Trusted: true, Items: api.List(slices.Clone(view.Pending))}
+	if view.Trusted {
+		return a.Print(done, func(w io.Writer) { fmt.Fprintln(w, "Nothing in this project waits for trust.") })
+	}
+	for i := range done.Items {
+		if reveal {
+			done.Items[i].Details = done.Items[i].Revealed
+		}
+	}
+	var review strings.Builder
+	writePending(a, &review, done.Items)
+	// Not through Print or Say, which rewrite and hide words: this must be exact.
+	to := a.Out
+	if a.JSON {
+		to = a.Err
+	}
+	if _, err := io.WriteString(to, text.Safe(review.String())); err != nil {
+		return err
+	}
+	if !yes {
+		if done.Trusted, err = a.Confirm("Trust all of this?"); err != nil {
+			return err
+		}
+	}
+	if !done.Trusted {
+		return cmp.Or(a.Print(done, func(w io.Writer) { fmt.Fprintln(w, "Nothing was trusted.") }), error(app.ErrFailed))
+	}
+	if err := h.Projection.Trust(ctx, view.Pending...); err != nil {
+		return err
+	}
+	hosts, unheard := reloadHosts(ctx, a, "")
+	return errors.Join(a.Print(done, func(w io.Writer) {
+		fmt.Fprintf(w, "Trusted %s.\n", text.Count(len(done.Items), "item"))
+		writeHosts(w, hosts)
+	}), unheard)
+}
+
+func writePending(a *app.App, w io.Writer, items []projection.Pending) {
+	fmt.Fprintf(w, "The project %s asks for:\n", text.Line(a.Dirs.Root))
+	hidden := false
+	for _, item := range items {
+		fmt.Fprintf(w, "\n%s %s, from %s", item.Kind, projection.Quote([]string{item.Name}), text.Line(a.Dirs.Short(item.Source)))
+		if item.Changed {
+			fmt.Fprint(w, ", changed since you trusted it")
+		}
+		fmt.Fprintln(w)
+		for _, line := range item.Details {
+			fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(line, "\n", " "))
+		}
+		hidden = hidden || !slices.Equal(item.Details, item.Revealed)
+	}
+	if fmt.Fprintln(w); hidden {
+		fmt.Fprintf(w, "%s hides what looks like a secret; --reveal shows it.\n", secret.Hidden)
+	}
+}
+
+func revokeTrust(ctx context.Context, a *app.App) error {
+	h, err := open(ctx, a)
+	if err != nil {
+		return err
+	}
+	if err := h.Projection.Revoke(ctx); err != nil {
+		return err
+	}
+	hosts, unheard := reloadHosts(ctx, a, "")
+	return errors.Join(a.Print(trustOutcome{Root: a.Dirs.Root, Items: []projection.Pending{}}, func(w io.Writer) {
+		fmt.Fprintln(w, "This project is no longer trusted.")
+		writeHosts(w, hosts)
+	}), unheard)
+}
