@@ -3,9 +3,11 @@ package provider
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -108,6 +110,23 @@ func TestEndpointsThatCannotBeUsed(t *testing.T) {
 		_, e := failure(t, open(t, options(t, &modelserver.Server{URL: url}), "anthropic/m"), hello())
 		if e.Class != want || !strings.Contains(e.Hint, "ANTHROPIC_BASE_URL") {
 			t.Errorf("got %+v, want %s", *e, want)
+		}
+	}
+}
+
+func TestAKeptConnectionThatWasClosedIsNoFailure(t *testing.T) {
+	var served sync.Map // by connection
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := served.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Yes."},"finish_reason":"stop"}]}`)
+	}))
+	defer server.Close()
+	m := open(t, options(t, &modelserver.Server{URL: server.URL}), "llamacpp/m")
+	for range 3 {
+		if got := stream(t, m, hello()).Message.Text(); got != "Yes." {
+			t.Errorf("got %q", got)
 		}
 	}
 }

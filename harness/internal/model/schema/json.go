@@ -126,7 +126,22 @@ func members(n node) []hujson.ObjectMember {
 }
 
 func index(n node, key string) int {
-	return slices.IndexFunc(members(n), func(m hujson.ObjectMember) bool { return str(m.Name.Value) == key })
+	all := members(n)
+	for i := range all {
+		if is(all[i].Name.Value, key) {
+			return i
+		}
+	}
+	return -1
+}
+
+// is compares a member's name without a copy: every tool passes here before the first request.
+func is(name node, key string) bool {
+	literal, _ := name.(hujson.Literal)
+	if len(literal) > len(key)+2 && bytes.IndexByte(literal, '\\') >= 0 {
+		return literal.String() == key
+	}
+	return len(literal) == len(key)+2 && string(literal[1:len(literal)-1]) == key
 }
 
 func get(n node, key string) node {
@@ -145,5 +160,7 @@ func set(o *object, key string, value node) {
 }
 
 func remove(o *object, keys ...string) {
-	o.Members = slices.DeleteFunc(o.Members, func(m hujson.ObjectMember) bool { return slices.Contains(keys, str(m.Name.Value)) })
+	o.Members = slices.DeleteFunc(o.Members, func(m hujson.ObjectMember) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return is(m.Name.Value, key) })
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"net/http/httptrace"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -95,15 +96,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request, emit func(api.Ev
 func (c *Client) exchange(ctx context.Context, req model.Request, tools *toolset, reply *Builder) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	sent := func() {}
-	if req.Sent != nil {
-		sent = sync.OnceFunc(req.Sent)
-	}
-	defer sent()
-	request, err := c.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		TLSHandshakeStart: sent, // from here on we only wait for the network
-		WroteRequest:      func(httptrace.WroteRequestInfo) { sent() },
-	}), req, tools)
+	request, err := c.request(ctx, req, tools)
 	if err != nil {
 		return &model.Error{Class: model.BadRequest, Message: "the request could not be made: " + err.Error()}
 	}
@@ -111,7 +104,7 @@ func (c *Client) exchange(ctx context.Context, req model.Request, tools *toolset
 	watchdog := time.AfterFunc(c.target.Stall, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 	began := time.Now()
-	response, err := c.http.Do(request)
+	response, err := c.send(request, req.Sent)
 	if err == nil {
 		defer response.Body.Close() //nolint:errcheck // it was only read
 		c.log.Debug("model answers", "model", c.Name(), "sent_bytes", request.ContentLength, "status", response.StatusCode,
@@ -129,6 +122,32 @@ func (c *Client) exchange(ctx context.Context, req model.Request, tools *toolset
 	watchdog.Reset(drainTime)
 	_, _ = io.Copy(io.Discard, response.Body)
 	return nil
+}
+
+// send repeats a request once if a kept connection turns out to be closed, as
+// llama.cpp's is after every stream. net/http does that only if it wrote nothing.
+func (c *Client) send(request *http.Request, onItsWay func()) (*http.Response, error) {
+	sent := func() {}
+	if onItsWay != nil {
+		sent = sync.OnceFunc(onItsWay)
+	}
+	defer sent()
+	var reused atomic.Bool
+	ctx := httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+		GotConn:           func(info httptrace.GotConnInfo) { reused.Store(info.Reused) },
+		TLSHandshakeStart: sent, // from here on we only wait for the network
+		WroteRequest:      func(httptrace.WroteRequestInfo) { sent() },
+	})
+	response, err := c.http.Do(request.WithContext(ctx))
+	if err == nil || !reused.Load() || ctx.Err() != nil {
+		return response, err
+	}
+	c.log.Debug("sending again on a new connection", "model", c.Name(), "error", err)
+	again := request.WithContext(ctx)
+	if again.Body, err = request.GetBody(); err != nil {
+		return nil, err
+	}
+	return c.http.Do(again)
 }
 
 // request puts the body together from pieces, which it does not copy.

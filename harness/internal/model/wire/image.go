@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -73,6 +74,10 @@ func fit(data []byte) (Part, error) {
 		return Part{}, fmt.Errorf("it has %d by %d pixels", config.Width, config.Height)
 	}
 	picture, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil && format == "png" {
+		data = withoutMetadata(data)
+		picture, err = png.Decode(bytes.NewReader(data))
+	}
 	if err != nil {
 		return Part{}, errors.New("it is damaged")
 	}
@@ -94,4 +99,19 @@ func fit(data []byte) (Part, error) {
 	// At this quality even noise of the largest size is under maxImageBytes.
 	err = jpeg.Encode(&out, canvas, &jpeg.Options{Quality: 80})
 	return Part{MIMEType: "image/jpeg", Image: out.Bytes()}, err
+}
+
+// withoutMetadata returns a PNG with only the chunks that make its picture.
+// Viewers ignore a wrong checksum in the others, so such files are about.
+func withoutMetadata(data []byte) []byte {
+	const signature, framing = 8, 12 // a chunk has a length, a type, its data and a checksum
+	kept := bytes.Clone(data[:signature])
+	for rest := data[signature:]; len(rest) >= framing; {
+		size := min(int64(binary.BigEndian.Uint32(rest))+framing, int64(len(rest)))
+		if kind := string(rest[4:8]); kind[0] <= 'Z' || kind == "tRNS" { // a capital marks a critical chunk
+			kept = append(kept, rest[:size]...)
+		}
+		rest = rest[size:]
+	}
+	return kept
 }

@@ -6,6 +6,7 @@ import (
 	"image/gif"
 	"image/png"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -32,14 +33,15 @@ func TestImagesAreMadeToFit(t *testing.T) {
 		want string // the type, or why it is left out
 		size image.Point
 	}{
-		"small":     {encode(small), "image/png", image.Pt(8, 4)},
-		"wide":      {encode(image.NewGray(image.Rect(0, 0, 9000, 2))), "image/png", image.Pt(2000, 1)},
-		"gif":       {animation.Bytes(), "image/png", image.Pt(8, 4)},
-		"heavy":     {encode(noise), "image/jpeg", image.Pt(1200, 1200)},
-		"truncated": {data: encode(small)[:50], want: "damaged"},
-		"svg":       {data: []byte("<svg/>"), want: "not a PNG"},
-		"bomb":      {data: []byte("GIF89a\xff\xff\xff\xff\x00\x00\x00"), want: "65535 by 65535"},
-		"empty":     {want: "empty"},
+		"small":                    {encode(small), "image/png", image.Pt(8, 4)},
+		"wide":                     {encode(image.NewGray(image.Rect(0, 0, 9000, 2))), "image/png", image.Pt(2000, 1)},
+		"gif":                      {animation.Bytes(), "image/png", image.Pt(8, 4)},
+		"heavy":                    {encode(noise), "image/jpeg", image.Pt(1200, 1200)},
+		"bad checksum in metadata": {slices.Insert(encode(small), 33, []byte("\x00\x00\x00\x01tEXtx0000")...), "image/png", image.Pt(8, 4)},
+		"truncated":                {data: encode(small)[:50], want: "damaged"},
+		"svg":                      {data: []byte("<svg/>"), want: "not a PNG"},
+		"bomb":                     {data: []byte("GIF89a\xff\xff\xff\xff\x00\x00\x00"), want: "65535 by 65535"},
+		"empty":                    {want: "empty"},
 	} {
 		part := (&images{traits: func() Traits { return Traits{} }}).part(c.data)
 		config, _, _ := image.DecodeConfig(bytes.NewReader(part.Image))
