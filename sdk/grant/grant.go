@@ -16,9 +16,10 @@ import (
 // Places is what grants are filled in from. Paths use "/".
 type Places struct {
 	sdk.ResolveRequest
-	Env    func(name string) string
-	Config json.RawMessage // the plugin's settings
-	// Real returns a path with its symlinks followed, as far as it exists.
+	Env      func(name string) string
+	Config   json.RawMessage // the plugin's settings
+	RealHome string          // Home with its symlinks followed
+	// Real returns a path with its symlinks followed.
 	Real func(name string) string
 }
 
@@ -143,9 +144,9 @@ func (s *Set) InProject(name string) bool {
 	if !within(s.Root, name) {
 		return false
 	}
-	if home := s.Real(s.Home); within(s.Root, home) {
+	if within(s.Root, s.RealHome) {
 		// A working folder such as "/" is no project. Only what is granted as one counts.
-		return !within(home, name) && slices.ContainsFunc(s.globs, func(g Glob) bool {
+		return !within(s.RealHome, name) && slices.ContainsFunc(s.globs, func(g Glob) bool {
 			fits, _ := g.match(name)
 			return fits && g.Project
 		})

@@ -12,6 +12,7 @@ func places(root string) Places {
 		ResolveRequest: sdk.ResolveRequest{Home: "/home/u[1]", Root: root, Dir: root + "/a/b", ConfigDir: "/home/u[1]/.config", AppDir: "C:/Apps"},
 		Config:         json.RawMessage(`{"one": "~/one.json", "many": ["/m/1", "/m/*"], "n": 1, "url": "https://b.example:8443/x"}`),
 		Env:            func(name string) string { return map[string]string{"ABS": "/opt/x", "REL": "x"}[name] },
+		RealHome:       "/home/u[1]",
 		Real:           func(name string) string { return name },
 	}
 }

@@ -105,6 +105,7 @@ func (h *Host) places() grant.Places {
 		ResolveRequest: r,
 		Config:         json.RawMessage(h.Config),
 		Env:            func(name string) string { return h.Env[name] },
+		RealHome:       r.Home,
 		Real:           func(name string) string { return name },
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/cli/configcmd"
 	"github.com/harness/harness/harness/internal/cli/logincmd"
+	"github.com/harness/harness/harness/internal/cli/plugincmd"
 	"github.com/harness/harness/harness/internal/cli/runcmd"
 	"github.com/harness/harness/harness/internal/cli/sessioncmd"
 	"github.com/harness/harness/harness/internal/dirs"
@@ -39,6 +40,7 @@ func newRoot(a *app.App) *cobra.Command {
 		runcmd.Command(a),
 		mcp,
 		sessioncmd.Command(a),
+		plugincmd.Command(a),
 		demoCommand(a),
 		versionCommand(a),
 	)

@@ -94,8 +94,8 @@ func (a *access) answer(ctx context.Context, function string, request []byte) an
 	}
 	a.calls = append(a.calls, hostCall{function, string(request), result.hash})
 	a.reads = append(a.reads, read)
-	if a.plugin.trace != nil {
-		a.plugin.trace(read)
+	if a.plugin.trial.Trace != nil {
+		a.plugin.trial.Trace(read)
 	}
 	return result
 }
@@ -132,7 +132,7 @@ func (a *access) variable(name string) answer {
 		return answered(nil, err)
 	}
 	value, set := a.plugin.runtime.options.Dirs.Env.Lookup(name)
-	if !set {
+	if !set || a.plugin.trial.Sealed {
 		return answered(map[string]*string{"value": nil}, nil)
 	}
 	if !slices.Contains(a.env, name) {

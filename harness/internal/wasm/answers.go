@@ -96,7 +96,7 @@ func (r recording) replays(ctx context.Context, a *access) bool {
 // that the answer was made or replayed with.
 func (p *Plugin) cached(ctx context.Context, a access, request []byte, accept func(reply []byte) error) (*access, error) {
 	a.remember = true
-	if p.trace != nil {
+	if p.trial.Trace != nil {
 		return &a, p.run(ctx, &a, request, accept)
 	}
 	answers := &p.runtime.answers

@@ -131,13 +131,13 @@ func TestCancelAndCloseEndARunningGuest(t *testing.T) {
 	w.must(err)
 
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := m.Trial(m.Plugins[0], nil, func(Read) { cancel() }).Resolve(ctx, true).Err; !errors.Is(err, context.Canceled) {
+	if err := m.Try(m.Plugins[0], Trial{Trace: func(Read) { cancel() }}).Resolve(ctx, true).Err; !errors.Is(err, context.Canceled) {
 		t.Errorf("after a cancellation: %v", err)
 	}
 
 	running, ended := make(chan struct{}), make(chan error)
 	go func() {
-		ended <- m.Trial(m.Plugins[0], nil, func(Read) { close(running) }).Resolve(t.Context(), true).Err
+		ended <- m.Try(m.Plugins[0], Trial{Trace: func(Read) { close(running) }}).Resolve(t.Context(), true).Err
 	}()
 	<-running
 	w.stop()

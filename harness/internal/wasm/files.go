@@ -29,7 +29,7 @@ func (a *access) file(written string, read *Read) answer {
 		return answered(nil, err)
 	}
 	info, err := os.Stat(name)
-	if absent(err) || read.Project && a.hideProject {
+	if absent(err) || read.Project && a.hideProject || a.plugin.trial.Sealed {
 		return answered(nil, fileError(name, fs.ErrNotExist))
 	}
 	if err != nil {

@@ -64,11 +64,20 @@ func (r *Runtime) Inspect(ctx context.Context, title string, data []byte) (*Modu
 	return &Module{SHA256: m.sha256, Plugins: manifests, runtime: r, module: m, data: data}, nil
 }
 
-// Trial returns a plugin of the module that runs with the given manifest and
-// settings. Nothing is cached, and trace sees every host call. What the plugin
-// printed comes last, as a Read of the function "log".
-func (m *Module) Trial(manifest sdk.Manifest, config json.RawMessage, trace func(Read)) *Plugin {
-	return &Plugin{Manifest: manifest, SHA256: m.SHA256, runtime: m.runtime, module: m.module, config: config, trace: trace}
+// A Trial runs a plugin that need not be installed. Nothing of it is cached.
+type Trial struct {
+	Config json.RawMessage
+	// Sealed shows the plugin an empty world in place of the user's: no granted file
+	// exists, no variable is set and no host answers. only_if is not consulted.
+	Sealed bool
+	// Trace sees every host call, and is required. What the plugin printed comes
+	// last, as a Read of the function "log".
+	Trace func(Read)
+}
+
+// Try returns one of the module's plugins, on trial.
+func (m *Module) Try(manifest sdk.Manifest, t Trial) *Plugin {
+	return &Plugin{Manifest: manifest, SHA256: m.SHA256, runtime: m.runtime, module: m.module, config: t.Config, trial: t}
 }
 
 // Admit says why a module may not be installed, if it may not.
@@ -88,7 +97,7 @@ func (s *Set) Admit(m *Module) error {
 // reserved says what kind of plugin keeps a name from the user, if any does.
 func (s *Set) reserved(name string) string {
 	switch p := s.Named(name); {
-	case p != nil && p.FirstParty:
+	case p != nil && p.FirstParty || name == "harness": // which stands for the core in lists of sources
 		return "first-party"
 	case p != nil && p.Managed || s.settings.Plugins[name].Managed:
 		return "managed"

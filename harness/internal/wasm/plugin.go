@@ -38,7 +38,7 @@ type Plugin struct {
 	runtime *Runtime
 	module  *module
 	config  json.RawMessage
-	trace   func(Read) // set on trial, where nothing is cached
+	trial   Trial // zero unless the plugin is on trial
 }
 
 // Has reports whether the plugin supplies a hook.
@@ -49,15 +49,19 @@ func (p *Plugin) IsPolicy() bool {
 	return p.Has(sdk.HookPolicyServers) || p.Has(sdk.HookPolicyCall) || p.Has(sdk.HookPolicyResult)
 }
 
-func (p *Plugin) access(hook string) access {
+func (p *Plugin) places() grant.Places {
 	d := p.runtime.options.Dirs
-	return access{plugin: p, hook: hook, grants: grant.New(p.Grants, grant.Places{
+	return grant.Places{
 		ResolveRequest: sdk.ResolveRequest{
 			OS: runtime.GOOS, Home: filepath.ToSlash(d.Home), Root: filepath.ToSlash(d.Root), Dir: filepath.ToSlash(d.Dir),
 			ConfigDir: filepath.ToSlash(d.UserConfig), AppDir: filepath.ToSlash(d.UserApps),
 		},
-		Env: d.Env.Get, Config: p.config, Real: realPath,
-	})}
+		Env: d.Env.Get, Config: p.config, RealHome: p.runtime.realHome(), Real: realPath,
+	}
+}
+
+func (p *Plugin) access(hook string) access {
+	return access{plugin: p, hook: hook, grants: grant.New(p.Grants, p.places())}
 }
 
 // request encodes a hook's request. It fails if the plugin cannot be loaded.
@@ -90,8 +94,8 @@ func (p *Plugin) run(ctx context.Context, a *access, request []byte, accept func
 	log := p.runtime.log
 	if output = a.hide(output); output != "" {
 		log.Info("a plugin logged", "plugin", p.Name, "output", text.Cut(output, 16<<10))
-		if p.trace != nil {
-			p.trace(Read{Func: "log", Path: output})
+		if p.trial.Trace != nil {
+			p.trial.Trace(Read{Func: "log", Path: output})
 		}
 	}
 	log.Debug("ran a plugin", "plugin", p.Name, "hook", a.hook, "took", time.Since(started), "error", err)

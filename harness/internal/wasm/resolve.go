@@ -30,15 +30,14 @@ type Resolution struct {
 // Resolve runs the plugin's resolver, or replays a recording of it. Without
 // seeProject, the project's files read as not found.
 func (p *Plugin) Resolve(ctx context.Context, seeProject bool) Resolution {
-	start := p.access(sdk.HookResolve)
-	start.hideProject = !seeProject
-	request, err := p.request(start.grants.ResolveRequest)
+	places := p.places()
+	request, err := p.request(places.ResolveRequest)
 	if err != nil {
 		return Resolution{Err: err}
 	}
 	r := Resolution{Request: hash(request)}
-	if len(p.OnlyIf) > 0 {
-		s := search{grants: grant.New(sdk.Grants{Read: p.OnlyIf}, start.grants.Places), hideProject: !seeProject}
+	if len(p.OnlyIf) > 0 && !p.trial.Sealed {
+		s := search{grants: grant.New(sdk.Grants{Read: p.OnlyIf}, places), hideProject: !seeProject}
 		s.found = s.grants.AnySet(p.OnlyIf)
 		for _, g := range s.grants.Globs(p.OnlyIf) {
 			s.walk(g.Base, g.Rest)
@@ -47,6 +46,8 @@ func (p *Plugin) Resolve(ctx context.Context, seeProject bool) Resolution {
 			return r
 		}
 	}
+	start := p.access(sdk.HookResolve)
+	start.hideProject = !seeProject
 	var answer sdk.ResolveAnswer
 	a, err := p.cached(ctx, start, request, into(&answer, checkServers))
 	if r.Reads, r.Err = a.reads, err; err == nil {

@@ -43,6 +43,7 @@ type Runtime struct {
 	web      webMemo
 	answers  answerCache
 	embedded func() []*module
+	realHome func() string
 
 	mu       sync.Mutex
 	closed   bool
@@ -57,6 +58,7 @@ func Open(o Options) *Runtime {
 	}
 	r := &Runtime{options: o, log: o.Log.Named("wasm"), workers: map[string]*worker.Worker{}, verified: map[string]verified{}}
 	r.answers.dir, r.answers.log = filepath.Join(o.Dirs.Cache, "answers"), r.log
+	r.realHome = sync.OnceValue(func() string { return realPath(filepath.ToSlash(o.Dirs.Home)) })
 	r.embedded = sync.OnceValue(func() (modules []*module) {
 		for _, data := range o.Embedded {
 			modules = append(modules, inMemory("the built-in managed plugins", data))

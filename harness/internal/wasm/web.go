@@ -48,6 +48,9 @@ func (a *access) get(ctx context.Context, address string, headers map[string]str
 	if err := a.grants.URL(address); err != nil {
 		return answered(nil, err)
 	}
+	if a.plugin.trial.Sealed {
+		return answered(nil, fail(sdk.CodeIO, "this test has no network"))
+	}
 	web, f := &a.plugin.runtime.web, fetch{address, headers, a.grants}
 	if !a.remember {
 		return web.fetch(ctx, f)

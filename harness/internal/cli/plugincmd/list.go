@@ -1,0 +1,146 @@
+package plugincmd
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
+)
+
+// A row is one plugin in `plugin list --json`.
+type row struct {
+	Name    string   `json:"name"`
+	Version string   `json:"version"`
+	Origin  string   `json:"origin"` // first-party, managed or installed
+	SHA256  string   `json:"sha256"`
+	Hooks   []string `json:"hooks"`
+	Grants  struct {
+		Read []string `json:"read"`
+		Env  []string `json:"env"`
+		HTTP []string `json:"http"`
+	} `json:"grants"`
+	Health string `json:"health"` // ok, off or failed
+	Reason string `json:"reason"`
+
+	manifest sdk.Manifest
+}
+
+func listCommand(a *app.App) *cobra.Command {
+	return &cobra.Command{
+		Use: "list [NAME]", Short: "Show each plugin's version, hash, hooks, grants and health", Args: cobra.MaximumNArgs(1),
+		Example: "  harness plugin list\n  harness plugin list claude-code    one plugin, with its grants in full",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			h, err := a.Host(cmd.Context())
+			if err != nil {
+				return err
+			}
+			set := h.View().Plugins
+			plugins := set.List()
+			if len(args) > 0 {
+				if plugins = []*wasm.Plugin{set.Named(args[0])}; plugins[0] == nil {
+					return &api.Error{Kind: api.NotFound, Code: "unknown_plugin", Message: fmt.Sprintf("there is no plugin named %q", args[0]), Hint: "see `harness plugin list`"}
+				}
+			}
+			report := struct {
+				Plugins  []row         `json:"plugins"`
+				Problems []api.Problem `json:"problems"`
+			}{Problems: api.List(set.Problems())}
+			for _, p := range plugins {
+				report.Plugins = append(report.Plugins, newRow(a, h, p))
+			}
+			err = a.Print(report, func(w io.Writer) {
+				if len(args) > 0 {
+					writeOne(w, report.Plugins[0])
+				} else {
+					writeAll(a, w, report.Plugins)
+				}
+			})
+			if !a.JSON {
+				a.Problems(report.Problems)
+			}
+			return err
+		},
+	}
+}
+
+func newRow(a *app.App, h *host.Host, p *wasm.Plugin) row {
+	r := row{Name: p.Name, Version: p.Version, Origin: "installed", SHA256: p.SHA256, Hooks: p.Hooks, manifest: p.Manifest}
+	r.Grants.Read, r.Grants.Env, r.Grants.HTTP = api.List(p.Grants.Read), api.List(p.Grants.Env), api.List(p.Grants.HTTP)
+	switch {
+	case p.Managed:
+		r.Origin = "managed"
+	case p.FirstParty:
+		r.Origin = "first-party"
+	}
+	r.Health, r.Reason = health(h, p)
+	r.Reason = a.Secrets.Redact(r.Reason)
+	return r
+}
+
+// health says how the plugin fared in this start, which has run the resolvers
+// and the server policies.
+func health(h *host.Host, p *wasm.Plugin) (state, reason string) {
+	switch {
+	case p.Off != "":
+		return "off", p.Off
+	case p.Err != nil:
+		return "failed", p.Err.Error()
+	case !p.Managed && slices.Equal(p.Hooks, []string{sdk.HookResolve}) && slices.Contains(h.View().Settings.Sources.Disable, p.Name):
+		return "off", "in sources.disable"
+	}
+	for _, source := range h.Config().Sources {
+		if source.Plugin == p.Name && source.Status == api.SourceFailed {
+			return "failed", source.Error
+		}
+	}
+	for _, problem := range h.Config().Problems {
+		if problem.Code == "plugin_failed" && problem.Subject == p.Name {
+			return "failed", problem.Message
+		}
+	}
+	return "ok", ""
+}
+
+func (r row) health() string { return strings.TrimSuffix(r.Health+": "+r.Reason, ": ") }
+
+func writeAll(a *app.App, w io.Writer, rows []row) {
+	table := [][]string{{"NAME", "VERSION", "ORIGIN", "SHA256", "HOOKS", "GRANTS", "HEALTH"}}
+	for _, r := range rows {
+		table = append(table, []string{r.Name, text.Cut(r.Version, 20), r.Origin, text.Prefix(r.SHA256, 12), strings.Join(r.Hooks, ","), summary(r.manifest.Grants), r.health()})
+	}
+	a.Table(w, table)
+}
+
+// summary spells grants out if they fit in a column, and else counts them.
+func summary(g sdk.Grants) string {
+	var short, counts []string
+	add := func(kind, noun string, items []string) {
+		if len(items) > 0 {
+			short, counts = append(short, kind+" "+strings.Join(items, " ")), append(counts, text.Count(len(items), noun))
+		}
+	}
+	add("read", "path", g.Read)
+	add("env", "variable", g.Env)
+	add("http", "host", g.HTTP)
+	switch spelt := strings.Join(short, ", "); {
+	case spelt == "":
+		return "none"
+	case len(spelt) <= 32:
+		return spelt
+	}
+	return strings.Join(counts, ", ")
+}
+
+func writeOne(w io.Writer, r row) {
+	writeLines(w, r.manifest, powers(r.manifest), nil)
+	fmt.Fprintf(w, "origin  %s\nsha256  %s\nhealth  %s\n", r.Origin, r.SHA256, text.Line(r.health()))
+}
