@@ -15,6 +15,7 @@ import (
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/cli/configcmd"
 	"github.com/harness/harness/harness/internal/cli/logincmd"
+	"github.com/harness/harness/harness/internal/cli/mcpcmd"
 	"github.com/harness/harness/harness/internal/cli/plugincmd"
 	"github.com/harness/harness/harness/internal/cli/runcmd"
 	"github.com/harness/harness/harness/internal/cli/sessioncmd"
@@ -32,7 +33,7 @@ func newRoot(a *app.App) *cobra.Command {
   harness mcp list                  which servers are up, and why the others are not`,
 		Version: a.Version,
 	}
-	mcp := &cobra.Command{Use: "mcp", Short: "See and manage the MCP servers", Example: "  harness mcp list"}
+	mcp := mcpcmd.Command(a)
 	mcp.AddCommand(configcmd.Edits(a)...)
 	mcp.AddCommand(logincmd.Commands(a)...)
 	root.AddCommand(configcmd.Commands(a)...)

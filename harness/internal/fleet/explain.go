@@ -87,7 +87,7 @@ func absence(s api.ServerState) api.Problem {
 	switch s.State {
 	case api.Starting:
 		p.Level, what = api.LevelWarning, "is still starting, and its tools join when it is ready"
-		p.Hint = "`harness mcp list` waits for it, and shows how it fares"
+		p.Hint = "`harness mcp list` shows how it fares"
 	case api.Retrying:
 		what, p.Hint = "is down and being retried", fmt.Sprintf("`harness mcp logs %s` shows its output", s.Name)
 	case api.GaveUp:

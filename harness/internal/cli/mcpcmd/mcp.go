@@ -1,0 +1,97 @@
+// Package mcpcmd has the commands that look at servers, call them, and reach
+// the hosts that run them.
+package mcpcmd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/fleet"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// Command returns the mcp group, with the commands of this package in it.
+func Command(a *app.App) *cobra.Command {
+	mcp := &cobra.Command{Use: "mcp", Short: "See and manage the MCP servers", Example: "  harness mcp list"}
+	mcp.AddCommand(listCommand(a), toolsCommand(a), callCommand(a), logsCommand(a), connectCommand(a), disconnectCommand(a), reloadCommand(a))
+	return mcp
+}
+
+// takes checks the number of arguments, and says what they are if it is wrong.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && len(args) <= most {
+			return nil
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		return app.Misuse(fmt.Sprintf("the command is written `%s %s`", cmd.Parent().CommandPath(), cmd.Use), "as in `"+example+"`")
+	}
+}
+
+// alone returns a host of this command's own, whose fleet holds only the named server.
+func alone(ctx context.Context, a *app.App, name string) (*host.Host, error) {
+	h, err := a.Host(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range h.Config().Servers {
+		if entry.Name == name {
+			return h, h.Fleet.Apply(ctx, []api.Server{entry})
+		}
+		names = append(names, entry.Name)
+	}
+	// A source that failed may be why it is not there.
+	a.Problems(slices.DeleteFunc(slices.Clone(h.Config().Problems), func(p api.Problem) bool { return p.Code != "source_failed" }))
+	return nil, fleet.Unknown(name, names)
+}
+
+// connected is alone, with the server's connection made.
+func connected(ctx context.Context, a *app.App, name string) (*host.Host, error) {
+	h, err := alone(ctx, a, name)
+	if err != nil {
+		return nil, err
+	}
+	defer showProgress(a, h)()
+	return h, h.Fleet.Connect(ctx, name)
+}
+
+// settle starts the host's servers, and waits for the end of each first attempt.
+func settle(ctx context.Context, a *app.App, h *host.Host) error {
+	defer showProgress(a, h)()
+	return h.Fleet.Settled(ctx)
+}
+
+// showProgress keeps one line on a terminal up to date, until stop.
+func showProgress(a *app.App, h *host.Host) (stop func()) {
+	if !app.Terminal(a.Err) || a.Dirs.Env.Get("TERM") == "dumb" {
+		return func() {}
+	}
+	const restart = "\r\x1b[K"
+	subscription := h.Events.Subscribe(func(e api.Event) {
+		switch data := e.Data.(type) {
+		case api.ServerState:
+			fmt.Fprint(a.Err, restart, brief(api.Summary(h.Fleet.Snapshot().Servers)))
+		case api.CallProgress:
+			done := fmt.Sprint(data.Progress)
+			if data.Total > 0 {
+				done += fmt.Sprint("/", data.Total)
+			}
+			fmt.Fprint(a.Err, restart, brief(done+" "+data.Message))
+		}
+	})
+	return func() {
+		subscription.Close()
+		fmt.Fprint(a.Err, restart)
+	}
+}
+
+// brief keeps a progress line from wrapping, which would leave it on the screen.
+func brief(line string) string { return text.Cut(text.Line(line), 76) }
