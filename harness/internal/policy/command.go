@@ -14,6 +14,12 @@ const (
 	maxRuleLength = 200 // of a rule that is offered for a command
 )
 
+// A rule that is offered for one of these programs is narrower than "PROGRAM *".
+const (
+	anyEffect       = ". alias awk chmod chown cp curl dd deno ln mv node perl php python python3 rm rsync ruby scp sed source ssh tee trap wget"
+	withSubcommands = "apt aws brew bun cargo docker dotnet gcloud gh git go harness kubectl make npm npx pip pnpm systemctl terraform uv uvx yarn"
+)
+
 // judgeLine gives a line the strictest verdict of its commands and redirections.
 func (r *Rules) judgeLine(source string) Verdict {
 	var v Verdict
@@ -25,7 +31,7 @@ func (r *Rules) judgeLine(source string) Verdict {
 	if err != nil { // Bash runs the lines before a syntax error, so it could be anything
 		line = shell.Line{Commands: []shell.Command{{Source: source, Words: []shell.Word{{Text: source}}, Indirect: true}}}
 		if !all {
-			v = Verdict{Decision: Ask, By: "default", Reason: "it does not parse: " + err.Error()}
+			v = Verdict{Decision: Ask, By: "default", Reason: "it cannot be judged: " + err.Error()}
 		}
 	}
 	for _, c := range line.Commands {
@@ -70,7 +76,9 @@ func (r *Rules) judgeCommand(c shell.Command, allowed bool) Verdict {
 		switch {
 		case x.name != "bash" || x.pattern == "":
 		case x.decision == Allow:
-			if !allowed && (x.matchesCommand(standard) || x.matchesCommand(c.Source)) {
+			// Else `ls=1 rm x` would pass for ls*.
+			spelt := len(c.Assigns) == 0 || strings.Contains(strings.Fields(x.pattern)[0], "=")
+			if !allowed && spelt && (x.matchesCommand(standard) || x.matchesCommand(c.Source)) {
 				v, allowed = v.And(x.verdict()), true
 			}
 		case slices.ContainsFunc(spellings, x.matchesCommand):
@@ -110,8 +118,8 @@ func commandRule(c shell.Command) []string {
 	name := c.Program()
 	switch {
 	case name == "" || len(c.Assigns) > 0 || c.RunsOthers() || strings.ContainsAny(c.Words[0].Text, " *"):
-	case slices.Contains(strings.Fields("awk chmod chown cp curl dd deno ln mv node perl php python python3 rm rsync ruby scp sed source . ssh tee wget"), name):
-	case slices.Contains(strings.Fields("apt aws brew bun cargo docker dotnet gcloud gh git go harness kubectl make npm npx pip pnpm systemctl terraform uv uvx yarn"), name):
+	case slices.Contains(strings.Fields(anyEffect), name):
+	case slices.Contains(strings.Fields(withSubcommands), name):
 		if len(c.Words) > 1 && c.Words[1].Fixed && isSubcommand(c.Words[1].Text) {
 			pattern = c.Words[0].Text + " " + c.Words[1].Text + " *"
 		}

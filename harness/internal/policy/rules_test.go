@@ -134,6 +134,8 @@ func TestJudge(t *testing.T) {
 		{"+bash(git status *)", "bash ./git status", Ask},
 		{"+bash(git status *)", "bash PAGER=x git status", Ask},
 		{"+bash(git status *)", "bash PATH=.; git status", Ask},
+		{"+bash(ls*)", "bash ls=1 rm x", Ask},
+		{"+bash(CI=1 make *)", "bash CI=1 make test", Allow},
 		{"+bash(echo *)", "bash echo a && touch b", Ask},
 		{"+bash(echo *)", "bash echo a\ntouch b", Ask},
 		{"+bash(echo *)", `bash echo "$(touch b)"`, Ask},

@@ -143,7 +143,7 @@ func (r *Runner) ask(ctx context.Context, j *job, v, plugins policy.Verdict) (jo
 		return journal.Verdict{Allowed: true, By: now.By, Reason: now.Reason}, api.Result{}
 	}
 	rules := r.offerable(v)
-	consent, err := r.opts.Approve(ctx, api.Approval{Call: j.call, Summary: r.summary(j.call, maxQuestion),
+	consent, err := r.opts.Approve(ctx, api.Approval{Call: r.shown(j.call), Summary: r.summary(j.call, maxQuestion),
 		Diff: r.opts.Secrets.Redact(j.diff), Reason: text.Line(r.opts.Secrets.Redact(v.Reason)), Rules: api.List(rules)})
 	switch {
 	case ctx.Err() != nil:

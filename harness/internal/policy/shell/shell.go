@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,8 +11,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxDepth bounds how far `bash -c` and `eval` are followed into each other.
-const maxDepth = 4
+// These keep the judging of any line quick.
+const (
+	maxDepth    = 4    // of `bash -c` and `eval` inside each other
+	maxCommands = 2000 // in one line
+	maxWrapped  = 32   // words of a command that a wrapper runs
+)
 
 // A Line is the parts of one command line, in any branch or substitution.
 type Line struct {
@@ -68,8 +73,11 @@ func (l *Line) add(source string, depth int) error {
 				l.Commands = append(l.Commands, Command{Source: slice(source, node), Indirect: depth > 0})
 			}
 		}
-		return true
+		return len(l.Commands) <= maxCommands
 	})
+	if len(l.Commands) > maxCommands {
+		return fmt.Errorf("it has over %d commands", maxCommands)
+	}
 	return nil
 }
 
@@ -132,15 +140,30 @@ func isShell(name string) bool {
 // unwrap adds the commands that a wrapper or a shell is given. A wrapper's own
 // options are not understood, so each of its words is taken as a possible start.
 func (l *Line) unwrap(words []Word, depth int) {
-	if !isWrapper(program(words)) {
+	name := program(words)
+	if !isWrapper(name) {
 		l.script(words, depth)
 		return
 	}
-	for i := 1; i < len(words); i++ {
-		if words[i].Fixed && !strings.HasPrefix(words[i].Text, "-") || i == 1 {
-			l.Commands = append(l.Commands, Command{Source: words[i].Text, Words: words[i:], Indirect: true})
-			l.script(words[i:], depth)
+	if name == "command" && len(words) > 1 && strings.EqualFold(words[1].Text, "-v") {
+		return // it only looks the name up
+	}
+	named := false // a word so far could be the program, so a variable is likely its argument
+	for i := 1; i < len(words) && len(l.Commands) <= maxCommands; i++ {
+		w := words[i]
+		switch {
+		case name == "find":
+			if !strings.HasPrefix(words[i-1].Text, "-exec") && !strings.HasPrefix(words[i-1].Text, "-ok") {
+				continue
+			}
+		case strings.IndexAny(w.Text, "-0123456789") == 0, strings.Contains(w.Text, "="), !w.Fixed && named:
+			continue
 		}
+		named = true
+		wrapped := words[i:min(i+maxWrapped, len(words))]
+		source, _ := Join(wrapped)
+		l.Commands = append(l.Commands, Command{Source: source, Words: wrapped, Indirect: true})
+		l.script(wrapped, depth)
 	}
 }
 
@@ -160,7 +183,7 @@ func (l *Line) script(words []Word, depth int) {
 		body = body[flag+1 : flag+2]
 	}
 	source, fixed := Join(body)
-	if !fixed || depth == maxDepth || l.add(source, depth+1) != nil {
+	if !fixed || depth == maxDepth || len(l.Commands) > maxCommands || l.add(source, depth+1) != nil {
 		l.Commands = append(l.Commands, Command{Source: source, Words: []Word{{Text: source}}, Indirect: true})
 	}
 }

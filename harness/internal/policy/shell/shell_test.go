@@ -20,7 +20,10 @@ func TestCommands(t *testing.T) {
 		`for PATH in /x; do a; done`:       `PATH in /x|a`,
 		`a $((x)) ${y:=1} ${z@P} ${w:-ok}`: `a $((x)) ${y:=1} ${z@P} ${w:-ok}|$((x))|${y:=1}|${z@P}`,
 		`a() { b; }`:                       `a() { b; }|b`,
-		`sudo -n a b`:                      `sudo -n a b|~-n a b|~a b|~b`,
+		`sudo -n a b`:                      `sudo -n a b|~a b|~b`,
+		`timeout 5 $a $b`:                  `timeout 5 $a $b|~$a $b`,
+		`find $d -name a -exec b {} +`:     `find $d -name a -exec b {} +|~b {} +`,
+		`command -v a`:                     `command -v a`,
 		`bash -lc 'a; b'`:                  `bash -lc 'a; b'|~a|~b`,
 		`eval a '&& b'`:                    `eval a '&& b'|~a|~b`,
 		`sh -c "$x"`:                       `sh -c "$x"|~"$x"`,
@@ -59,6 +62,14 @@ func TestRedirects(t *testing.T) {
 	}
 	if want := []string{">o", ">e", "<i", ">all", ">both", ">rw", ">group", ">inner"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestHugeLinesAreRefused(t *testing.T) {
+	for _, source := range []string{strings.Repeat("a;", 50_000), strings.Repeat("env eval ", 10_000), "xargs " + strings.Repeat("a ", 50_000)} {
+		if _, err := Parse(source); err == nil {
+			t.Errorf("%.20s... is accepted", source)
+		}
 	}
 }
 

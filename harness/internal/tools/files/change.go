@@ -81,13 +81,29 @@ func (c *Change) Apply() error {
 	if (err == nil) != c.exists || !bytes.Equal(now, c.before) {
 		return fmt.Errorf("%s changed while the call waited; read it again", c.path)
 	}
-	if err := os.MkdirAll(filepath.Dir(c.path), 0o777); err != nil {
+	if c.exists {
+		err = store.WriteFile(c.path, c.after, 0o600)
+	} else {
+		err = create(c.path, c.after)
+	}
+	if err == nil {
+		c.files.remember(c.path, c.after)
+	}
+	return err
+}
+
+// create makes the file empty first, so that the user's umask decides its mode.
+func create(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := store.WriteFile(c.path, c.after, 0o644); err != nil {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
 		return err
 	}
-	c.files.remember(c.path, c.after)
+	if err := errors.Join(file.Close(), store.WriteFile(path, data, 0o600)); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
 	return nil
 }
 
