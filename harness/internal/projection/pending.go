@@ -180,12 +180,16 @@ func (r *round) reportPending(v *View) {
 	}
 	const hint = "run `harness trust` to review and allow it"
 	r.report(api.LevelWarning, "untrusted", r.opts.Dirs.Root, "this project waits for trust: "+strings.Join(parts, "; "), hint)
-	for _, s := range v.Config.Servers {
-		for _, d := range v.declared[s.Name][1:] {
-			if winner := v.declared[s.Name][0]; d.untrusted && !winner.untrusted {
-				r.report(api.LevelWarning, "untrusted_shadowed", s.Name,
-					fmt.Sprintf("the entry for %s in %s is not trusted; the one in %s is used", s.Name, r.short(d.Source), r.short(winner.Source)), hint)
-			}
+	for i, p := range r.pending {
+		rivals := v.declared[p.Name]
+		at := slices.IndexFunc(rivals, func(d *declared) bool { return d.untrusted && d.Source == p.Source })
+		if p.Kind != "server" || at < 0 || rivals[0].untrusted {
+			continue
+		}
+		r.report(api.LevelWarning, "untrusted_shadowed", p.Name,
+			fmt.Sprintf("the entry for %s in %s is not trusted; the one in %s is used", p.Name, r.short(p.Source), r.short(rivals[0].Source)), hint)
+		if scopeRank(rivals[at].Scope) < scopeRank(rivals[0].Scope) {
+			r.pending[i].say("replaces your server from", r.short(rivals[0].Source))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -143,7 +144,7 @@ func (r *round) noteReads(a answered) {
 			row := api.Source{Plugin: a.name, Path: read.Path, Status: api.SourceOK}
 			switch {
 			case failed(read):
-				row.Status, row.Error = api.SourceFailed, cmp.Or(read.Error, read.Code)
+				row.Status, row.Error = api.SourceFailed, cmp.Or(strings.TrimPrefix(read.Error, filepath.ToSlash(read.Path)+": "), read.Code)
 			case !read.IsDocument():
 				continue
 			case read.Code != "":

@@ -13,6 +13,7 @@ func TestTrustGoesEntryByEntry(t *testing.T) {
 	w.write("project/x.json", servers("a", "b", "mine=theirs"))
 	view := w.expect("a:untrusted b:untrusted mine", "untrusted", "untrusted_shadowed")
 	w.same([]any{view.Config.Servers[2].Command, view.Trusted}, []any{"run-mine", false})
+	w.says(fmt.Sprint(view.Pending[2].Details), "replaces your server")
 	w.trust()
 	w.same(w.expect("a b mine").Config.Servers[2].Command, "theirs")
 

@@ -103,7 +103,8 @@ func Diagnose(h *host.Host, fleet api.Fleet) Diagnosis {
 	if pending := h.View().Pending; len(pending) > 0 {
 		d.add("trust", "this project", "warning", text.Count(len(pending), "item")+" not trusted")
 	}
-	d.checkServers(h)
+	d.checkServers()
+	d.checkCommands(h)
 	d.checkModel(h)
 	return d
 }
@@ -152,7 +153,7 @@ func (d *Diagnosis) checkPlugins(set *wasm.Set) {
 	d.add("plugin", "first-party", "ok", fmt.Sprint(firstParty, " enabled"))
 }
 
-func (d *Diagnosis) checkServers(h *host.Host) {
+func (d *Diagnosis) checkServers() {
 	for _, s := range d.Servers {
 		result, detail := "error", because(string(s.State), s.Reason)
 		switch s.State {
@@ -165,19 +166,29 @@ func (d *Diagnosis) checkServers(h *host.Host) {
 		}
 		d.add("server", s.Name, result, detail)
 	}
-	// A probe finds a missing command by trying it. A running host has a PATH of its own.
+}
+
+// checkCommands gives a missing command its next step. A running host has a PATH
+// of its own, and may have found what a start from here would not.
+func (d *Diagnosis) checkCommands(h *host.Host) {
 	for _, s := range h.Config().Servers {
-		if d.Origin == "probe" || s.Status != api.Active || s.Transport != api.Stdio {
+		if s.Status != api.Active || s.Transport != api.Stdio {
 			continue
 		}
 		env := proc.BaseEnv(h.Dirs.Env)
 		for name, value := range s.Env {
 			env = append(env, name+"="+value)
 		}
-		if _, err := proc.LookPath(s.Command, env, cmp.Or(s.Cwd, h.Dirs.Root)); err != nil {
+		if _, err := proc.LookPath(s.Command, env, cmp.Or(s.Cwd, h.Dirs.Root)); err == nil {
+			continue
+		}
+		command := secret.Mask(s).Command
+		hint := fmt.Sprintf("install %s, add its folder to PATH, or write its whole path in %s", command, h.Dirs.Short(s.Source))
+		if known := find(d.Problems, func(p api.Problem) bool { return p.Subject == s.Name && p.Level == api.LevelError }); known != nil {
+			known.Hint = hint
+		} else {
 			d.Problems = append(d.Problems, api.Problem{Level: api.LevelWarning, Code: "command_not_found", Subject: s.Name,
-				Message: fmt.Sprintf("server %s: a host started from here would not find %s", s.Name, secret.Mask(s).Command),
-				Hint:    "install it, add its folder to PATH, or write its whole path in " + h.Dirs.Short(s.Source)})
+				Message: fmt.Sprintf("server %s: a host started from here would not find %s", s.Name, command), Hint: hint})
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package configcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +22,8 @@ func trustCommand(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trust", Short: "Review what this project's files ask for, and allow it",
 		Long: "A project's files can name any command, so they count only once they are trusted. This shows each server,\n" +
-			"setting and rule that waits, and asks. One that changes later asks again.",
+			"setting and rule that waits, and asks. One that changes later asks again. With --json it only lists\n" +
+			"them, unless --yes is given.",
 		Example: "  harness trust\n  harness trust --yes\n  harness trust --revoke", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
@@ -65,23 +65,14 @@ func trust(ctx context.Context, a *app.App, yes, reveal bool) error {
 			done.Items[i].Details = done.Items[i].Revealed
 		}
 	}
-	var review strings.Builder
-	writePending(a, &review, done.Items)
-	// Not through Print or Say, which rewrite and hide words: this must be exact.
-	to := a.Out
-	if a.JSON {
-		to = a.Err
+	if a.JSON && !yes {
+		done.Trusted = false
+		return a.PrintJSON(done)
 	}
-	if _, err := io.WriteString(to, text.Safe(review.String())); err != nil {
-		return err
-	}
-	if !yes {
-		if done.Trusted, err = a.Confirm("Trust all of this?"); err != nil {
+	if !a.JSON {
+		if err := review(a, done.Items, yes); err != nil {
 			return err
 		}
-	}
-	if !done.Trusted {
-		return cmp.Or(a.Print(done, func(w io.Writer) { fmt.Fprintln(w, "Nothing was trusted.") }), error(app.ErrFailed))
 	}
 	if err := h.Projection.Trust(ctx, view.Pending...); err != nil {
 		return err
@@ -91,6 +82,21 @@ func trust(ctx context.Context, a *app.App, yes, reveal bool) error {
 		fmt.Fprintf(w, "Trusted %s.\n", text.Count(len(done.Items), "item"))
 		writeHosts(w, hosts)
 	}), unheard)
+}
+
+// review shows what waits, and fails unless the person agrees.
+func review(a *app.App, items []projection.Pending, yes bool) error {
+	var shown strings.Builder
+	writePending(a, &shown, items)
+	// Not through Print, which rewrites words for a wrapper: this must be exact.
+	if _, err := io.WriteString(a.Out, text.Safe(shown.String())); err != nil || yes {
+		return err
+	}
+	if agreed, err := a.Confirm("Trust all of this?"); err != nil || agreed {
+		return err
+	}
+	a.Say("Nothing was trusted.")
+	return app.ErrFailed
 }
 
 func writePending(a *app.App, w io.Writer, items []projection.Pending) {
