@@ -32,7 +32,7 @@ type running struct {
 
 func describe(c *control.Client) running { return running{c.Pid, c.Command, c.Started} }
 
-func (r running) String() string { return fmt.Sprintf("%s (pid %d)", r.Command, r.Pid) }
+func (r running) String() string { return fmt.Sprintf("`harness %s` (pid %d)", r.Command, r.Pid) }
 
 func listCommand(a *app.App) *cobra.Command {
 	var probe bool
