@@ -86,7 +86,7 @@ func compile(layers []settings.Permissions) (rules []rule, problems []api.Proble
 					problems = append(problems, api.Problem{
 						Level: api.LevelWarning, Code: "bad_rule", Subject: layer.Source,
 						Message: fmt.Sprintf("the permission rule %q is not understood: %v", written, err),
-						Hint:    "write it as mcp__github__get_*, bash(git status *) or edit(src/**) are written",
+						Hint:    "correct it in " + layer.Source + "; rules look like mcp__github__get_*, bash(git status *) and edit(src/**)",
 					})
 				}
 				if r.source, r.decision = layer.Source, decision; err == nil || decision != Allow {

@@ -49,7 +49,7 @@ func (r *Runner) admit(ctx context.Context, judges *judges, j *job) (journal.Ver
 	case ctx.Err() != nil:
 		return r.refuse("harness", "interrupted", neverStarted)
 	case v.Decision == policy.Deny:
-		return r.refuse(v.By, v.Reason, "Denied by "+v.Reason+". The call did not run. Do not try to get round this.")
+		return r.refuse(v.By, v.Reason, "Denied by "+v.Reason+".\nThe call did not run. Do not try to get round this.")
 	case v.Decision == policy.Allow:
 	case v.Decision == policy.Ask && origin != api.FromModel && origin != api.FromCode:
 		v = policy.Verdict{By: string(origin), Reason: "the caller does its own asking"}
@@ -87,6 +87,7 @@ func (r *Runner) judge(ctx context.Context, judges *judges, j *job) (all, plugin
 	return all.And(plugins), plugins
 }
 
+// refuse takes the journal's reason and the model's text, whose first line people see too.
 func (r *Runner) refuse(by, reason, told string) (journal.Verdict, api.Result) {
 	return journal.Verdict{By: by, Reason: text.Cut(r.opts.Secrets.Redact(reason), maxQuestion)}, r.failure(told)
 }
@@ -115,7 +116,7 @@ func (r *Runner) unattended(judges *judges, j *job, v policy.Verdict) (journal.V
 		Message: fmt.Sprintf("`%s` was not run, as it needs %s: %s", r.summary(j.call, maxSummary), needs, v.Reason),
 		Hint:    strings.Join(ways, ", or ")})
 	return r.refuse(v.By, "nobody could approve it: "+v.Reason,
-		fmt.Sprintf("The call did not run: it needs approval (%s), and nobody is here to give it. Go on without it, and tell the user what was left undone.", v.Reason))
+		fmt.Sprintf("Not run: it needs approval (%s).\nNobody is here to give it. Go on without it, and tell the user what was left undone.", v.Reason))
 }
 
 // offerable returns the rules that would allow a call, unless they hold a secret.
@@ -153,14 +154,14 @@ func (r *Runner) ask(ctx context.Context, j *job, v, plugins policy.Verdict) (jo
 	case consent == api.AllowSession || consent == api.AllowAlways:
 		r.grant(ctx, rules, consent == api.AllowAlways)
 	case consent != api.AllowOnce:
-		return r.refuse("user", v.Reason, "The user declined this call. It did not run. Do not try it another way; ask what they want instead.")
+		return r.refuse("user", v.Reason, "Declined by the user.\nThe call did not run. Do not try it another way; ask what they want instead.")
 	}
 	if len(rules) == 0 {
 		consent = api.AllowOnce
 	}
 	// The settings may have changed while the person thought.
 	if now := r.current().rules.Judge(j.action); now.Decision == policy.Deny {
-		return r.refuse(now.By, now.Reason, "Denied by "+now.Reason+". The call did not run.")
+		return r.refuse(now.By, now.Reason, "Denied by "+now.Reason+".\nThe call did not run.")
 	}
 	return journal.Verdict{Allowed: true, By: "user", Reason: string(consent)}, api.Result{}
 }

@@ -22,7 +22,7 @@ func from(origin api.Origin, name string) api.Call {
 func TestHeadlessRefusalNamesTheWayOut(t *testing.T) {
 	w := newWorld(t)
 	w.opts.Yes = false
-	w.want(call("bash", `{"command": "git log | wc"}`), "error: ", "nobody is here")
+	w.want(call("bash", `{"command": "git log | wc"}`), "error: ", "Nobody is here")
 	w.rules(settings.Permissions{Scope: api.ScopeManaged, Ask: []string{"mcp__s__put"}})
 	w.opts.Yes = true
 	w.want(call("mcp__s__put", "{}"), "error: ", "managed ask rule")

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -158,6 +159,8 @@ func (r *Runner) do(ctx context.Context, j *job) (api.Result, error) {
 	ended.IsError, ended.Preview = result.IsError, r.preview(result)
 	if j.ran {
 		ended.Diff, ended.View = r.opts.Secrets.Redact(j.diff), j.view
+	} else {
+		ended.Preview, _, _ = strings.Cut(ended.Preview, "\n") // the rest is advice to the model
 	}
 	r.opts.Emit(ended)
 	if r.opts.Log.IsDebug() {
