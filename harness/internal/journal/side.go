@@ -35,6 +35,9 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 		return stored, nil
 	}
 	stored.Result.Structured, stored.Result.Meta = nil, nil
+	if tooLong {
+		whole = j.secrets.Redact(whole) // now, as the cut may fall inside a secret
+	}
 	if tooLong || tooHeavy || len(r.Content) == 0 {
 		start := text.Prefix(whole, limit)
 		if tooHeavy {
@@ -44,7 +47,7 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 	}
 	var err error
 	if tooLong {
-		if stored.TextFile, err = j.sideFile(".txt", j.secrets.Redact(whole)); err != nil {
+		if stored.TextFile, err = j.sideFile(".txt", whole); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -133,10 +134,8 @@ func (m *Message) addCall(f foreign) {
 	if f.Arguments != nil && json.Unmarshal(f.Arguments, &call.Arguments) != nil {
 		call.Arguments = string(f.Arguments) // an object, where the API wants it in a string
 	}
-	for _, other := range m.Calls() {
-		if other.CallID == call.CallID {
-			call.CallID = fmt.Sprintf("%s_%d", call.CallID, len(m.Blocks))
-		}
+	for slices.ContainsFunc(m.Blocks, func(other Block) bool { return other.CallID == call.CallID }) {
+		call.CallID += fmt.Sprint("_", len(m.Blocks))
 	}
 	m.Blocks = append(m.Blocks, call)
 }

@@ -1,0 +1,54 @@
+package journal
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/harness/harness/harness/internal/api"
+)
+
+// grown returns the id of a session with about that many entries.
+func grown(s Store, entries int) string {
+	j := must(s.Create())
+	converse(j, "prompt", api.TextResult(strings.Repeat("result ", 12)))
+	ok(j.Close())
+	header, turn, _ := bytes.Cut(must(os.ReadFile(j.file.Name())), []byte("\n"))
+	data := append(append(header, '\n'), bytes.Repeat(turn, entries/bytes.Count(turn, []byte("\n")))...)
+	ok(os.WriteFile(j.file.Name(), data, 0o600))
+	return j.ID()
+}
+
+func BenchmarkResume(b *testing.B) {
+	for _, entries := range []int{2000, 20000} {
+		b.Run(fmt.Sprint(entries), func(b *testing.B) {
+			s := newStore(b)
+			id := grown(s, entries)
+			for b.Loop() {
+				ok(must(s.Open(id)).Close())
+			}
+		})
+	}
+}
+
+// The time does not depend on the journals' length, as only their start is read.
+func BenchmarkList5000(b *testing.B) {
+	for _, entries := range []int{10, 20000} {
+		b.Run(fmt.Sprint(entries, "entries"), func(b *testing.B) {
+			s := newStore(b)
+			id := grown(s, entries)
+			for range 4999 {
+				dir := filepath.Join(s.project(), newID())
+				ok(os.Mkdir(dir, 0o700), os.Link(filepath.Join(s.project(), id, journalFile), filepath.Join(dir, journalFile)))
+			}
+			for b.Loop() {
+				if sessions, _, err := s.List(false); len(sessions) != 5000 || sessions[0].Title != "prompt" {
+					b.Fatal(len(sessions), err)
+				}
+			}
+		})
+	}
+}
