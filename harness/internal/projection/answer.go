@@ -189,7 +189,7 @@ func (now *answer) keepVanished(old answer, in reading, docs map[string]*outline
 		if k.Switch || in.reported()[idOf(k.Server)] {
 			continue
 		}
-		if slices.ContainsFunc(in.Answer.Mentions, func(m sdk.Mention) bool { return m.Name == k.Name && nativePath(m.Source) == k.Source }) &&
+		if slices.ContainsFunc(in.Answer.Mentions, func(m sdk.Mention) bool { return m.Name == k.Name && m.Source == k.Source }) &&
 			!slices.ContainsFunc(now.Strays, func(s stray) bool { return s.Name == k.Name && s.Source == k.Source }) {
 			continue // the name is still there, but as a mere mention
 		}

@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
 )
 
 func TestAFailedResolverKeepsItsServers(t *testing.T) {
@@ -180,4 +184,13 @@ func TestAnUpgradeDuringAFailedReadIsJudgedAfterIt(t *testing.T) {
 	w.expect("a*", "source_failed")
 	w.write("home/other.json", "{}")
 	w.expect("a*", "servers_vanished")
+}
+
+func TestASourcesURLIsMasked(t *testing.T) {
+	const url = "http://127.0.0.1:1/servers?token=hunter2"
+	res := native(wasm.Resolution{Reads: []wasm.Read{{Func: "http.get", Path: url, Error: "GET " + url + ": 500"}},
+		Answer: sdk.ResolveAnswer{Servers: []sdk.Server{{Source: url}}, Mentions: []sdk.Mention{{Source: url}}}})
+	if got := fmt.Sprint(res); strings.Contains(got, "hunter2") || res.Answer.Servers[0].Source != res.Reads[0].Path {
+		t.Errorf("got %s", got)
+	}
 }

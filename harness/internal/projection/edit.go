@@ -256,5 +256,6 @@ func (p *Projection) file(scope api.Scope) (string, error) {
 }
 
 func (p *Projection) editable(d *declared) bool {
-	return d.plugins[0] == ownPlugin && (d.scope() == api.ScopeUser || d.scope() == api.ScopeProject)
+	path, err := p.file(d.scope())
+	return err == nil && path == d.Source
 }

@@ -18,8 +18,10 @@ import (
 	"github.com/harness/harness/sdk"
 )
 
-// maxNesting bounds defaults within defaults, as in ${A:-${B:-c}}.
-const maxNesting = 8
+const (
+	maxNesting = 8       // of defaults within defaults, as in ${A:-${B:-c}}
+	maxTaken   = 1 << 20 // bytes that one entry takes from files
+)
 
 // An expander fills in variables and files. It reads each file once, so that
 // what was trusted is what is used. It runs nothing.
@@ -41,6 +43,7 @@ type missing struct{ why, hint string }
 // An expansion is the work on one entry.
 type expansion struct {
 	*expander
+	taken    int
 	dir      string // of its source
 	secrets  []string
 	missing  []missing
@@ -199,6 +202,9 @@ func (e *expansion) file(path string) (string, bool) {
 		data, err := document.ReadFile(path)
 		c = content{strings.TrimPrefix(string(data), "\ufeff"), err}
 		e.files[path] = c
+	}
+	if e.taken += len(c.text); e.taken > maxTaken {
+		return e.lack("it takes more than 1 MiB from files", "correct its entry")
 	}
 	e.read = append(e.read, path)
 	switch {

@@ -38,6 +38,8 @@ func TestExpansion(t *testing.T) {
 			t.Errorf("%s gave %q with secrets %q, lacking %v; want %+v", written, s.Command, s.Secrets, e.missing, want)
 		}
 	}
+	w.write("home/big", strings.Repeat("x", maxTaken/2))
+	w.says(fmt.Sprint(newExpander(w.dirs).expand(&api.Server{}, sdk.Server{Command: strings.Repeat("${file:~/big}", 1000)}).missing[0]), "1 MiB")
 	deep := strings.Repeat("${NO:-", 10_000) + strings.Repeat("}", 10_000)
 	w.says(fmt.Sprint(newExpander(w.dirs).expand(&api.Server{}, sdk.Server{Command: deep}).missing), "nested")
 }

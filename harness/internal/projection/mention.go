@@ -28,7 +28,7 @@ func (r *round) mentions(now memory) []api.Mention {
 	}
 	for _, a := range r.answers {
 		for _, m := range slices.Concat(now.Plugins[a.name].User.Mentions, now.Plugins[a.name].Project.Mentions) {
-			found = append(found, api.Mention{Name: m.Name, Tool: m.Tool, Source: cmp.Or(nativePath(m.Source), a.name)})
+			found = append(found, api.Mention{Name: m.Name, Tool: m.Tool, Source: cmp.Or(m.Source, a.name)})
 		}
 	}
 	return unique(found)
@@ -67,13 +67,21 @@ func (r *round) reportUnknown(v *View) {
 		head, _, _ := strings.Cut(inRule(name), "__") // where a rule for it would be split
 		known[inRule(name)], known[head] = true, true
 	}
+	const mostGuesses = 50 // each looks at every name
+	hints := map[string]string{}
 	for _, m := range v.Mentions {
 		if known[inRule(m.Name)] || isPattern(m.Name) {
 			continue
 		}
-		hint := "declare the server with `harness mcp add`, or remove the name there"
-		if near := v.near(m.Name); len(near) > 0 {
-			hint = "did you mean " + some(near) + "?"
+		hint, ok := hints[m.Name]
+		if !ok {
+			hint = "declare the server with `harness mcp add`, or remove the name there"
+			if len(hints) < mostGuesses {
+				if near := v.near(m.Name); len(near) > 0 {
+					hint = "did you mean " + some(near) + "?"
+				}
+			}
+			hints[m.Name] = hint
 		}
 		r.report(api.LevelWarning, "unknown_server", m.Name, fmt.Sprintf("%s names the server %s, which nothing declares", r.short(m.Source), m.Name), hint)
 	}

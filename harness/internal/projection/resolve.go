@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/wasm"
 	"github.com/harness/harness/sdk"
@@ -118,19 +119,32 @@ func (a *answered) ask(ctx context.Context) {
 func native(res wasm.Resolution) wasm.Resolution {
 	res.Reads, res.Answer.Servers = slices.Clone(res.Reads), slices.Clone(res.Answer.Servers)
 	for i := range res.Reads {
-		res.Reads[i].Path = nativePath(res.Reads[i].Path)
+		read := &res.Reads[i]
+		path := nativePath(read.Path)
+		if path != read.Path {
+			read.Error = strings.ReplaceAll(read.Error, read.Path, path)
+		}
+		read.Path, read.Error = path, strings.TrimPrefix(read.Error, path+": ")
 	}
 	for i := range res.Answer.Servers {
 		s := &res.Answer.Servers[i]
 		s.Source, s.Scope = nativePath(s.Source), cmp.Or(s.Scope, string(api.ScopeUser))
 	}
+	res.Answer.Mentions = slices.Clone(res.Answer.Mentions)
+	for i, m := range res.Answer.Mentions {
+		res.Answer.Mentions[i].Source = nativePath(m.Source)
+	}
 	res.Answer.Exclusive = nativePath(res.Answer.Exclusive)
 	return res
 }
 
+// nativePath also takes the secrets out of a URL, since sources are shown and stored.
 func nativePath(path string) string {
 	if converted := filepath.FromSlash(path); filepath.IsAbs(converted) {
 		return converted
+	}
+	if strings.Contains(path, "://") {
+		return secret.Mask(api.Server{Launch: api.Launch{URL: path}}).URL
 	}
 	return path
 }
@@ -144,7 +158,7 @@ func (r *round) noteReads(a answered) {
 			row := api.Source{Plugin: a.name, Path: read.Path, Status: api.SourceOK}
 			switch {
 			case failed(read):
-				row.Status, row.Error = api.SourceFailed, cmp.Or(strings.TrimPrefix(read.Error, filepath.ToSlash(read.Path)+": "), read.Code)
+				row.Status, row.Error = api.SourceFailed, cmp.Or(read.Error, read.Code)
 			case !read.IsDocument():
 				continue
 			case read.Code != "":

@@ -38,7 +38,7 @@ func (r *round) loadLedger(withGrants bool) {
 	record, err := file.Load()
 	if err != nil {
 		r.report(api.LevelError, "state_unreadable", file.Path, "nothing of this project is trusted, since the record cannot be read: "+err.Error(),
-			"run `harness trust` again")
+			"run `harness trust --revoke`, then `harness trust`")
 	}
 	r.ledger.stored = record.Items
 	if withGrants {

@@ -65,10 +65,10 @@ func (c *checker) member(k key, path, name string) (key, bool) {
 func (c *checker) nearMisses(k key, path string, members map[string]any) {
 	known := k.names()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if len(name) <= len("envs") || IsComment(name) || slices.Contains(known, name) {
-			continue // short names such as cmd and uri are other tools' spellings
+		if IsComment(name) || slices.Contains(known, name) || slices.Contains([]string{"auth", "cmd", "envs", "env_file", "uri"}, name) {
+			continue // these five are other tools' spellings, which work
 		}
-		if near := text.Near(name, known); len(near) > 0 && name != "env_file" && name != "enabled" {
+		if near := text.Near(name, known); len(near) > 0 {
 			c.unknown(path, name, near[0], k)
 		}
 	}
