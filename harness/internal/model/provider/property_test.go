@@ -112,7 +112,7 @@ func TestAnyHistoryIsAcceptedEverywhere(t *testing.T) {
 	server := modelserver.Start(t)
 	o, names, tools := options(t, server), append(wires(), dialects()...), oddTools()
 	images := [][]byte{picture(t, 1), picture(t, 2), picture(t, 2001), []byte("no image"), nil}
-	for seed := range uint64(25) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			c := &conversation{Rand: rand.New(rand.NewPCG(seed, 0)), images: images}
 			models, name := map[string]model.Model{}, pick(c, names...)

@@ -129,8 +129,11 @@ func (format) Assistant(to *wire.List, blocks []transcript.Block) {
 		}
 		switch {
 		case b.Kind == transcript.Text:
-			text := part{Type: "output_text", Text: b.Text, Annotations: []struct{}{}}
-			wire.Add(to, message{"message", s.ID, "assistant", "completed", s.Phase, []part{text}})
+			m := message{Type: "message", Role: "assistant", Phase: s.Phase, Content: []part{{Type: "output_text", Text: b.Text}}}
+			if linked { // an output item, which must have these
+				m.ID, m.Status, m.Content[0].Annotations = s.ID, "completed", []struct{}{}
+			}
+			wire.Add(to, m)
 		case b.Kind == transcript.Call:
 			wire.Add(to, call{"function_call", s.ID, b.CallID, s.Namespace, b.Name, b.Arguments})
 		case linked:

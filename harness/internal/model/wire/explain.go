@@ -25,11 +25,10 @@ func (c *Client) explain(err error, tools *toolset) *model.Error {
 	if e.Hint == "" {
 		e.Hint = c.hint(e)
 	}
-	who := c.target.Provider
 	if e.Status != 0 && e.Status != http.StatusOK {
-		who += fmt.Sprintf(" answered %d", e.Status)
+		e.Message = fmt.Sprintf("HTTP %d: %s", e.Status, e.Message)
 	}
-	e.Message = c.secrets.Redact(who + ": " + e.Message)
+	e.Message = c.secrets.Redact(e.Message)
 	return e
 }
 
