@@ -105,11 +105,12 @@ func (r *Runner) unattended(judges *judges, j *job, v policy.Verdict) (journal.V
 	} else if v.Decision == policy.Ask && v.By == "rule" {
 		ways = append(ways, "take out that rule")
 	}
-	if v.Decision == policy.AskPerson {
+	switch {
+	case v.Decision == policy.AskPerson:
 		needs, ways = "a person's approval, which --yes does not give", []string{"approve it in the chat, `harness`"}
-	} else if !judges.view.Settings.Managed.ForbidYes {
+	case !judges.view.Settings.Managed.ForbidYes:
 		ways = append(ways, "pass --yes")
-	} else {
+	default:
 		ways = append(ways, "approve it in the chat, `harness` (the managed settings forbid --yes)")
 	}
 	r.report(api.Problem{Level: api.LevelWarning, Code: "approval_needed", Subject: j.call.Name,

@@ -81,6 +81,7 @@ func TestScripts(t *testing.T) {
 		{`await new Promise(() => {})`, "", "nothing will settle"},
 		{`const f = () => f() + 1; f()`, "", "recursed deeper"},
 		{`const a = []; for (;;) a.push("x".repeat(1 << 22))`, "", "memory limit"},
+		{`const a = new Uint8Array(2 ** 29); for (;;) a[0]++`, "", "memory limit"},
 		{`for (;;) await tools.echo()`, "", "limit of 1000 calls"},
 		{`await tools.echo({s: "x".repeat(17 << 20)})`, "", "limit of 16 MiB"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"strings"
 	"testing"
@@ -222,5 +223,30 @@ func TestGrep(t *testing.T) {
 	tree.Path = put(t, tree.Root, "many", strings.Repeat("x\n", 9000))
 	if got, _ := Grep(t.Context(), tree, Query{Pattern: "x"}); strings.Count(got, "\n") != maxFound || !strings.HasSuffix(got, "Narrow the search.]") {
 		t.Errorf("a flood gives %d lines", strings.Count(got, "\n"))
+	}
+}
+
+func TestSieveLosesNoMatch(t *testing.T) {
+	dice := rand.New(rand.NewPCG(5, 6))
+	join := func(from ...string) (s string) {
+		for range 1 + dice.IntN(5) {
+			s += from[dice.IntN(len(from))]
+		}
+		return s
+	}
+	stopped := 0
+	for range 5000 {
+		pattern := join("a", "B", "é", "(?i)", "|", "(ab)+", "b?", "a*", ".", "[ab]", "[Aa]", `\b`, "(a|)", "b{2}")
+		data := []byte(join("a", "A", "b", "B", "é", "É", " "))
+		tree, err := syntax.Parse(pattern, syntax.Perl)
+		must(t, err)
+		if !newSieve(tree).passes(lower(nil, data)) {
+			if stopped++; regexp.MustCompile(pattern).Match(data) {
+				t.Errorf("%q matches %q, which the sieve stops", pattern, data)
+			}
+		}
+	}
+	if stopped < 500 {
+		t.Errorf("the sieve stopped only %d texts", stopped)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
@@ -63,7 +64,10 @@ func Grep(ctx context.Context, t Tree, q Query) (string, error) {
 	case q.Context < 0 || q.Context > maxContext:
 		return "", fmt.Errorf("context must be from 0 to %d", maxContext)
 	}
+	tree, _ := syntax.Parse(flags+q.Pattern, syntax.Perl) // Compile has just done the same
+	sieve := newSieve(tree)
 	var found []string
+	var lowered []byte
 	w := walk{Tree: t}
 	w.visit = func(file, rel string, regular bool) error {
 		if !strings.Contains(q.Glob, "/") {
@@ -75,7 +79,11 @@ func Grep(ctx context.Context, t Tree, q Query) (string, error) {
 		data, _, err := load(file)
 		if err != nil {
 			w.unreadable++
-		} else if !binary(data) {
+		}
+		if err != nil || binary(data) {
+			return nil
+		}
+		if lowered = lower(lowered, data); sieve.passes(lowered) {
 			found = q.search(found, re, t.name(file), data)
 		}
 		return enough(found)
