@@ -134,55 +134,52 @@ func (f *Fleet) use(ctx context.Context, name, tool string, send func(*conn.Conn
 	}
 }
 
-// connection waits for s to be connected: to the end of a first attempt, or of
-// one that it brings about, and otherwise for a few seconds.
-func (f *Fleet) connection(ctx context.Context, s *server, tool string) (c *conn.Conn, caller conn.Caller, err error) {
-	deadline := time.Now().Add(f.limits.comeback)
-	awaited := 0 // the round that is seen through, however long it takes
-	attempted, decided := false, false
-	waitErr := f.until(ctx, func(now time.Time) (bool, time.Time) {
-		c, caller.Timeout = s.live(), duration(s.entry.ToolTimeoutMS, f.limits.call)
-		attempted = attempted || s.phase == dialing
-		switch {
-		case s.retired:
-			err = fmt.Errorf("server %s was changed, stopped or removed while the request waited for it", s.name)
+// connection returns the connection of s, which must have tool if one is named.
+func (f *Fleet) connection(ctx context.Context, s *server, tool string) (*conn.Conn, conn.Caller, error) {
+	if err := f.awaitConnection(ctx, s); err != nil {
+		return nil, conn.Caller{}, fmt.Errorf("the wait for server %s was cancelled (%w)", s.name, err)
+	}
+	f.mu.Lock()
+	defer f.unlock()
+	var err error
+	switch {
+	case s.retired:
+		err = fmt.Errorf("server %s was changed, stopped or removed while the request waited for it", s.name)
+	case s.conn == nil:
+		err = absent(api.Conflict, s.shown)
+	case tool != "" && !slices.ContainsFunc(s.tools, func(t api.Tool) bool { return t.Tool == tool }):
+		err = fmt.Errorf("server %s offers no tool named %q", s.name, tool)
+	}
+	return s.conn, conn.Caller{Timeout: duration(s.entry.ToolTimeoutMS, f.limits.call)}, err
+}
+
+// awaitConnection sees a first attempt through, brings one about for a server
+// that was given up, and otherwise waits a few seconds.
+func (f *Fleet) awaitConnection(ctx context.Context, s *server) error {
+	var deadline time.Time
+	round := 0 // of the attempt that is seen through
+	return f.until(ctx, func(now time.Time) (bool, time.Time) {
+		if s.retired || !s.runs() || s.live() != nil {
 			return true, time.Time{}
-		case c != nil:
-			if tool != "" && !slices.ContainsFunc(s.tools, func(t api.Tool) bool { return t.Tool == tool }) {
-				err = fmt.Errorf("server %s offers no tool named %q", s.name, tool)
-			}
-			return true, time.Time{}
-		case !s.runs():
-		case s.phase == dialing && (s.state == api.Starting || s.rounds < awaited):
-			return false, time.Time{}
-		case s.phase == resting && s.nextRetry.IsZero():
-			if !attempted {
-				attempted, awaited = true, s.rounds+1
-				f.hurry(s)
+		}
+		if deadline.IsZero() {
+			// The seconds start once the retry plugin has answered, as it may first have to be compiled.
+			if s.phase == serving || s.phase == deciding {
 				return false, time.Time{}
 			}
-		case s.phase == deciding && !decided && now.Before(deadline):
-			// The seconds start when the retry plugin has answered, since it may first have to be compiled.
-			decided, deadline = true, time.Time{}
-			return false, time.Time{}
-		case deadline.IsZero() && s.phase == deciding:
-			return false, time.Time{}
-		default:
-			if deadline.IsZero() {
-				deadline = now.Add(f.limits.comeback)
+			deadline = now.Add(f.limits.comeback)
+			if s.state == api.Starting || s.givenUp() {
+				round = s.rounds + 1
 			}
-			if now.Before(deadline) {
-				return false, deadline
+			if s.givenUp() {
+				f.hurry(s)
 			}
 		}
-		problem := absence(s.shown)
-		err = &api.Error{Kind: api.Conflict, Code: problem.Code, Message: problem.Message, Hint: problem.Hint}
-		return true, time.Time{}
+		if s.rounds < round {
+			return false, time.Time{}
+		}
+		return s.givenUp() || !now.Before(deadline), deadline
 	})
-	if waitErr != nil {
-		err = fmt.Errorf("the wait for server %s was cancelled (%w)", s.name, waitErr)
-	}
-	return c, caller, err
 }
 
 // catchUp waits until the snapshot shows what has happened on c so far.

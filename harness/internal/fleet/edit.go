@@ -104,8 +104,7 @@ func (f *Fleet) Connect(ctx context.Context, name string) error {
 	if err != nil || state.State == api.Connected {
 		return err
 	}
-	problem := absence(state)
-	return &api.Error{Code: problem.Code, Message: problem.Message, Hint: problem.Hint}
+	return absent(api.Failed, state)
 }
 
 // hold stops an active server, or lets it run again.
@@ -119,8 +118,7 @@ func (f *Fleet) hold(name string, held bool) (*server, error) {
 	case err != nil:
 		return nil, err
 	case s.entry.Status != api.Active:
-		problem := absence(s.shown)
-		return nil, &api.Error{Kind: api.Conflict, Code: problem.Code, Message: problem.Message, Hint: problem.Hint}
+		return nil, absent(api.Conflict, s.shown)
 	case s.held != held:
 		s = f.install(s.entry, s.memory, held)
 		f.announce()

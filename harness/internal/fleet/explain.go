@@ -119,6 +119,12 @@ func absence(s api.ServerState) api.Problem {
 	return p
 }
 
+// absent is absence as an error.
+func absent(kind api.Kind, s api.ServerState) error {
+	p := absence(s)
+	return &api.Error{Kind: kind, Code: p.Code, Message: p.Message, Hint: p.Hint}
+}
+
 // troubles returns the problems of one server. Those of an entry that is not
 // active are for the projection to tell.
 func (f *Fleet) troubles(s *server) []api.Problem {

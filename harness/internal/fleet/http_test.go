@@ -124,6 +124,22 @@ func TestStatuses(t *testing.T) {
 	}
 }
 
+func TestSignInIsAskedForOnlyWhenItIsNeeded(t *testing.T) {
+	w := newWorld(t)
+	w.run(w.behind(func(rw http.ResponseWriter, _ *http.Request, body string) bool {
+		guarded := strings.Contains(body, "server/discover") || strings.Contains(body, `"append"`)
+		if guarded {
+			rw.Header().Set("WWW-Authenticate", "Bearer")
+			rw.WriteHeader(http.StatusUnauthorized)
+		}
+		return guarded
+	}))
+	w.works("a")
+	w.fails("a", "append", "{}", false, "sign-in")
+	w.contains(w.problem("server_needs_auth", api.LevelError), "server a")
+	w.works("a")
+}
+
 func TestRetryAfterReachesThePolicy(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.behind(func(rw http.ResponseWriter, _ *http.Request, _ string) bool {
@@ -148,6 +164,8 @@ func TestDroppedStreamsAreReopened(t *testing.T) {
 			w := newWorld(t)
 			entry, _ := w.remote("a", flag)
 			w.run(entry)
+			w.call("a", "add_tool", `{"name":"first"}`)
+			w.eventually("the stream", func() bool { return w.has("mcp__a__first") })
 			w.call("a", "drop_streams", "{}")
 			w.call("a", "add_tool", `{"name":"missed"}`)
 			w.eventually("the missed change", func() bool { return w.has("mcp__a__missed") })

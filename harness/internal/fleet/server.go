@@ -107,6 +107,9 @@ func (s *server) live() *conn.Conn {
 	return s.conn
 }
 
+// givenUp reports whether no attempt is under way or planned.
+func (s *server) givenUp() bool { return s.phase == resting && s.nextRetry.IsZero() }
+
 // hurry ends a rest at once.
 func (f *Fleet) hurry(s *server) {
 	s.phase, s.state, s.nextRetry = dialing, api.Retrying, time.Time{}

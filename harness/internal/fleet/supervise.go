@@ -21,7 +21,6 @@ type supervisor struct {
 	s      *server
 	ctx    context.Context // ends when the server is retired or the fleet closed
 	series retry.Series
-	mark   int // where the latest attempt's output begins
 
 	listWarnings []conn.Warning // from the latest listing
 }
@@ -90,7 +89,6 @@ func (v *supervisor) attempt() (*conn.Conn, *conn.Failure) {
 		s.phase, s.nextRetry, s.attempts = dialing, time.Time{}, s.attempts+1
 		entry, era = s.entry, s.memory.Era
 	})
-	v.mark = s.output.Mark()
 	limit := duration(entry.StartupTimeoutMS, v.limits.startup)
 	ctx, cancel := context.WithTimeout(v.ctx, limit)
 	defer cancel()
@@ -135,6 +133,10 @@ func (v *supervisor) attempt() (*conn.Conn, *conn.Failure) {
 
 // serve watches a connection until it fails or the server is retired.
 func (v *supervisor) serve(c *conn.Conn) *conn.Failure {
+	// A listing or a check that is under way must not keep a drop from showing.
+	ctx, cancel := context.WithCancel(v.ctx)
+	defer cancel()
+	defer context.AfterFunc(c.Alive(), cancel)()
 	health := time.NewTicker(v.limits.health)
 	defer health.Stop()
 	// A server that announces changes without end gets a listing a second.
@@ -142,9 +144,7 @@ func (v *supervisor) serve(c *conn.Conn) *conn.Failure {
 	var relist <-chan time.Time
 	for {
 		select {
-		case <-v.ctx.Done():
-			return nil
-		case <-c.Done():
+		case <-ctx.Done():
 			return c.Failure()
 		case <-c.News():
 			v.change(v.s, func() { v.s.warnings = slices.Concat(v.listWarnings, c.Warnings()) })
@@ -152,29 +152,32 @@ func (v *supervisor) serve(c *conn.Conn) *conn.Failure {
 				relist = time.After(pace.Reserve().Delay())
 			}
 		case <-relist:
-			if relist = nil; !v.relist(c) {
+			if relist = nil; !v.relist(ctx, c) {
 				relist = time.After(v.limits.health)
 			}
 		case <-c.Doubts():
-			v.check(c)
+			check(ctx, c)
 		case <-health.C:
-			v.check(c)
+			check(ctx, c)
 		}
 	}
 }
 
-func (v *supervisor) check(c *conn.Conn) {
-	if c.Drain(v.ctx, 50*time.Millisecond); !c.Busy() { // the call that raised a doubt is about to end
-		c.Check(v.ctx)
+func check(ctx context.Context, c *conn.Conn) {
+	if c.Drain(ctx, 50*time.Millisecond); !c.Busy() { // the call that raised a doubt is about to end
+		c.Check(ctx)
 	}
 }
 
 // relist replaces the catalogue, and reports whether it could.
-func (v *supervisor) relist(c *conn.Conn) bool {
-	ctx, cancel := context.WithTimeout(v.ctx, v.limits.startup)
+func (v *supervisor) relist(ctx context.Context, c *conn.Conn) bool {
+	limited, cancel := context.WithTimeout(ctx, v.limits.startup)
 	defer cancel()
 	changes := c.Changes()
-	catalog, warnings, err := c.Catalog(ctx)
+	catalog, warnings, err := c.Catalog(limited)
+	if ctx.Err() != nil {
+		return false
+	}
 	if err != nil {
 		c.Doubt()
 		warnings = []conn.Warning{{Level: api.LevelWarning, Code: "list_failed",
@@ -196,7 +199,7 @@ func (v *supervisor) relist(c *conn.Conn) bool {
 // failed shows a failure before the retry policy is asked, which can take a while.
 func (v *supervisor) failed(failure *conn.Failure) {
 	s := v.s
-	stderr := s.output.Stderr(v.mark)
+	stderr := s.output.Stderr()
 	reason := v.explain(failure, stderr)
 	stderr = v.cleanLines(lastLines(stderr), lineWidth)
 	s.output.Note(failure.Message)

@@ -52,8 +52,9 @@ func TestFailuresAreExplained(t *testing.T) {
 		equal(t, name+" has a next retry", w.row(name).NextRetry.After(time.Now()), true)
 	}
 	w.is("locked", api.NeedsAuth)
+	equal(t, "starts", w.starts("old"), 2)
 	w.contains(w.problem("server_retrying", api.LevelError), "FAKE_START_FAILURE")
-	equal(t, "stderr", w.row("dead").Stderr[0], "dead: fatal: FAKE_START_FAILURE")
+	equal(t, "stderr", fmt.Sprint(w.row("dead").Stderr), "[dead: fatal: FAKE_START_FAILURE]")
 	equal(t, "problems", len(w.Snapshot().Problems), 9)
 }
 
@@ -132,7 +133,7 @@ func TestDeadAndHungServersAreNoticedBetweenCalls(t *testing.T) {
 	} {
 		t.Run(c.tool+c.flag, func(t *testing.T) {
 			w := newWorld(t)
-			w.limits.health, w.limits.Ping = 100*time.Millisecond, time.Second
+			w.limits.health, w.limits.Ping = 100*time.Millisecond, 2*time.Second
 			w.run(w.local("a", c.flag))
 			w.call("a", c.tool, `{"ms":100}`)
 			w.eventually("a failure", func() bool { return len(w.failures()) > 0 })
@@ -144,7 +145,7 @@ func TestDeadAndHungServersAreNoticedBetweenCalls(t *testing.T) {
 
 func TestHealthChecksSpareBusyServersAndThoseThatIgnorePing(t *testing.T) {
 	w := newWorld(t)
-	w.limits.health, w.limits.Ping = 10*time.Millisecond, time.Second
+	w.limits.health, w.limits.Ping = 10*time.Millisecond, 2*time.Second
 	w.run(w.local("a", "--hang", "ping"))
 	w.eventually("two checks", func() bool { return len(w.seen().Named("ping")) >= 2 })
 	equal(t, "result", w.call("a", "sleep", `{"ms":200}`), "slept")

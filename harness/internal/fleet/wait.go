@@ -33,7 +33,7 @@ func (f *Fleet) Ready(ctx context.Context, w Wait) error {
 			var end time.Time
 			if w.insistsOn(s.entry) && s.state != api.Connected {
 				missing, end = append(missing, s.shown), deadline
-				hopeless = hopeless || s.phase == resting && s.nextRetry.IsZero()
+				hopeless = hopeless || s.givenUp()
 			}
 			if s.state == api.Starting && s.memory.Catalog == nil {
 				f.start()

@@ -59,7 +59,7 @@ func newWorld(t testing.TB) *world {
 		t.Parallel()
 	}
 	home := t.TempDir()
-	d, err := dirs.Find(dirs.Env{"HOME=" + home, "USERPROFILE=" + home, "PATH=" + os.Getenv("PATH"), "ANTHROPIC_API_KEY=dummy"}, home)
+	d, err := dirs.Find(dirs.Env{"HOME=" + home, "USERPROFILE=" + home, "PATH=" + os.Getenv("PATH"), "ANTHROPIC_API_KEY=dummy", "HARNESS_KEYRING=off"}, home)
 	if err != nil {
 		t.Fatal(err)
 	}

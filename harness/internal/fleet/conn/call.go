@@ -1,15 +1,21 @@
 package conn
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/text"
 )
+
+// maxParts is how many parts of a result are kept.
+const maxParts = 100_000
 
 // A PromptMessage is one message of a filled-in prompt.
 type PromptMessage struct {
@@ -96,21 +102,23 @@ func decodeResult(raw json.RawMessage) (api.Result, error) {
 		typed
 		api.Result
 	}
-	err := json.Unmarshal(raw, &whole)
-	sound := err == nil
-	for _, part := range whole.Content {
-		sound = sound && known(part)
-	}
-	if !sound {
+	var err error
+	// One pass does for a result that is sound, and that cannot have too many parts.
+	if bytes.Count(raw, []byte(",")) >= maxParts || json.Unmarshal(raw, &whole) != nil ||
+		slices.ContainsFunc(whole.Content, func(c api.Content) bool { return !known(c) }) {
 		var lenient struct {
 			typed
 			api.Result
-			Parts []json.RawMessage `json:"content"`
+			Parts json.RawMessage `json:"content"`
 		}
 		err = json.Unmarshal(raw, &lenient)
-		whole.typed, whole.Result = lenient.typed, lenient.Result
-		for _, part := range lenient.Parts {
+		parts, partsErr := elements(lenient.Parts, maxParts+1)
+		whole.typed, whole.Result, err = lenient.typed, lenient.Result, cmp.Or(err, partsErr)
+		for _, part := range parts {
 			whole.Content = append(whole.Content, decodeContent(part))
+		}
+		if len(parts) > maxParts {
+			whole.Content[maxParts] = api.Content{Type: "text", Text: fmt.Sprintf("[the parts after the first %d are left out]", maxParts)}
 		}
 	}
 	if string(whole.Structured) == "null" {

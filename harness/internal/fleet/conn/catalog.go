@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -122,13 +123,12 @@ func (c *Conn) list(ctx context.Context, method, key string, warn func(Warning),
 		if err != nil {
 			return nil, err
 		}
-		var fields map[string]json.RawMessage
-		var items []json.RawMessage
-		if json.Unmarshal(result, &fields) != nil || fields[key] != nil && json.Unmarshal(fields[key], &items) != nil {
+		items, next, ok := parsePage(result, key)
+		if !ok {
 			return nil, failf(Protocol, "its answer to %s holds no list", method)
 		}
 		all, size = append(all, items...), size+len(result)
-		switch cursor = plain(fields["nextCursor"]); {
+		switch cursor = next; {
 		case len(all) > maxItems:
 			return cut(fmt.Sprintf("goes past %d items", maxItems))
 		case cursor == "":
@@ -142,6 +142,36 @@ func (c *Conn) list(ctx context.Context, method, key string, warn func(Warning),
 		}
 		seen[cursor] = true
 	}
+}
+
+func parsePage(page json.RawMessage, key string) (items []json.RawMessage, cursor string, ok bool) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(page, &fields) != nil {
+		return nil, "", false
+	}
+	items, err := elements(fields[key], maxItems+1)
+	return items, plain(fields["nextCursor"]), err == nil
+}
+
+// elements returns the first of an array's elements, up to limit. Millions of
+// tiny ones would take far more memory than the message that they came in.
+func elements(array json.RawMessage, limit int) ([]json.RawMessage, error) {
+	if len(array) == 0 || string(array) == "null" {
+		return nil, nil
+	}
+	d := json.NewDecoder(bytes.NewReader(array))
+	if open, err := d.Token(); err != nil || open != json.Delim('[') {
+		return nil, errors.New("a list is not an array")
+	}
+	var items []json.RawMessage
+	for d.More() && len(items) < limit {
+		var item json.RawMessage
+		if err := d.Decode(&item); err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
 }
 
 func decodeEach[T any](items []json.RawMessage, noun string, warn func(Warning), valid func(T) bool) []T {

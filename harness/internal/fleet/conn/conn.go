@@ -73,7 +73,8 @@ type Conn struct {
 
 	life    context.Context // ends when Close begins
 	end     context.CancelFunc
-	done    chan struct{}
+	alive   context.Context // ends at a failure, or when Close ends
+	die     context.CancelFunc
 	workers sync.WaitGroup
 
 	news      chan struct{}
@@ -82,6 +83,7 @@ type Conn struct {
 	changes   atomic.Int64  // list changes announced
 	heard     atomic.Int64  // messages received
 	asked     atomic.Int32  // the server's requests that await our answer
+	opened    atomic.Bool   // Dial has returned, and lists may have been read
 	chatter   *rate.Limiter
 	probe     probe
 
@@ -96,11 +98,12 @@ type Conn struct {
 
 func newConn(o Options) *Conn {
 	c := &Conn{
-		o: o, done: make(chan struct{}), pending: map[jsonrpc.ID]*exchange{},
+		o: o, pending: map[jsonrpc.ID]*exchange{},
 		news: make(chan struct{}, 1), doubts: make(chan struct{}, 1), listening: make(chan struct{}, 1),
 		chatter: rate.NewLimiter(500, 2000),
 	}
 	c.life, c.end = context.WithCancel(context.Background())
+	c.alive, c.die = context.WithCancel(context.Background())
 	return c
 }
 
@@ -112,8 +115,8 @@ func (c *Conn) Protocol() string {
 
 func (c *Conn) modern() bool { return c.Protocol() >= modernVersion }
 
-// Done is closed when the connection has failed or is closed.
-func (c *Conn) Done() <-chan struct{} { return c.done }
+// Alive returns a context that ends when the connection has failed or is closed.
+func (c *Conn) Alive() context.Context { return c.alive }
 
 // Failure returns why the connection ended, or nil while it lives.
 func (c *Conn) Failure() *Failure {
@@ -129,7 +132,7 @@ func (c *Conn) fail(f *Failure) {
 	defer c.mu.Unlock()
 	if c.failure == nil {
 		c.failure = f
-		close(c.done)
+		c.die()
 	}
 }
 
@@ -149,6 +152,14 @@ func (c *Conn) Changes() int64 { return c.changes.Load() }
 func (c *Conn) listsChanged() {
 	c.changes.Add(1)
 	signal(c.news)
+}
+
+// streamOpened notes that list changes can arrive. Any before now were missed.
+func (c *Conn) streamOpened() {
+	if c.opened.Load() {
+		c.listsChanged()
+	}
+	signal(c.listening)
 }
 
 // Warnings returns the first fault of each kind.

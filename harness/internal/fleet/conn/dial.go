@@ -67,7 +67,7 @@ func Dial(ctx context.Context, o Options, era Era) (*Conn, Era, *Failure) {
 			told = failure
 		}
 		tried = append(tried, era)
-		next := c.fallback(era, failure)
+		next := c.fallback(tried, failure)
 		if ctx.Err() == nil && next != Unknown && !slices.Contains(tried, next) {
 			o.Log.Debug("the handshake failed, trying another", "era", next, "error", failure)
 			era = next
@@ -94,9 +94,9 @@ func (c *Conn) era(began Era) Era {
 	return Legacy
 }
 
-// fallback returns the era to try after a failed handshake, or Unknown for none.
-func (c *Conn) fallback(era Era, f *Failure) Era {
-	s := c.o.Server
+// fallback returns the era to try after those that failed, or Unknown for none.
+func (c *Conn) fallback(tried []Era, f *Failure) Era {
+	s, era := c.o.Server, tried[len(tried)-1]
 	timedOut, answered := c.probe.outcome()
 	switch {
 	case s.Transport == api.SSE || s.Protocol >= modernVersion || f.Class != Protocol && f.Class != Exited:
@@ -112,7 +112,7 @@ func (c *Conn) fallback(era Era, f *Failure) Era {
 		return Unknown
 	case era != Legacy:
 		return Legacy // some servers die of the probe
-	case f.Class == Protocol:
+	case f.Class == Protocol && !slices.Contains(tried, Unknown):
 		return Modern // it has dropped the old handshake since we last met
 	}
 	return Unknown
@@ -146,6 +146,7 @@ func (c *Conn) open(ctx context.Context, era Era) (err error) {
 	} else if c.modern() && (offers.Tools != nil && offers.Tools.ListChanged || offers.Prompts != nil && offers.Prompts.ListChanged) {
 		pause(ctx, c.listening, listenGrace)
 	}
+	c.opened.Store(true)
 	return nil
 }
 
@@ -203,7 +204,7 @@ func (c *Conn) subscribe(ctx context.Context, listen func() error) {
 		}
 		c.o.Log.Debug("the stream of list changes ended", "error", err)
 		c.Doubt()
-		if pause(ctx, c.done, wait.after(time.Since(began))) || ctx.Err() != nil {
+		if pause(ctx, c.alive.Done(), wait.after(time.Since(began))) || ctx.Err() != nil {
 			return
 		}
 		c.listsChanged()

@@ -116,7 +116,7 @@ func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
 		f := failf(Auth, "%v", err)
 		if post {
 			markSent(ctx, false)
-			g.c.fail(f)
+			g.unauthorized(f)
 		}
 		return f
 	}
@@ -127,6 +127,14 @@ func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
 	}
 	g.c.Doubt()
 	return failf(Unreachable, "the connection failed: %v", err)
+}
+
+// unauthorized ends a connection, but not a handshake: a server that lets anyone
+// initialize may want a sign-in for the methods that it does not know, like the probe.
+func (g gate) unauthorized(f *Failure) {
+	if g.c.Protocol() != "" {
+		g.c.fail(f)
+	}
 }
 
 // read takes up to limit+1 bytes of a body, and leaves them to be read again.
@@ -169,9 +177,7 @@ func (g gate) judge(req *http.Request, resp *http.Response) (*http.Response, err
 		g.c.fail(f)
 	case status == http.StatusUnauthorized:
 		f.Class = Auth
-		if g.c.Protocol() != "" {
-			g.c.fail(f)
-		}
+		g.unauthorized(f)
 	case status == http.StatusForbidden:
 		f.Class = Auth
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:

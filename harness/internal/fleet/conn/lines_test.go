@@ -63,10 +63,10 @@ func TestLinesOnStdout(t *testing.T) {
 func TestOutputKeepsTheStartOfEachRecentLine(t *testing.T) {
 	var o Output
 	o.consume(strings.NewReader(strings.Repeat("old\n", 300)))
-	mark := o.Mark()
+	o.restart()
 	o.Note("connected")
 	o.consume(strings.NewReader(strings.Repeat("x", 100_000) + "\r\n\nlast"))
-	if got := o.Stderr(mark); len(got) != 2 || len(got[0]) != outputWidth || got[1] != "last" {
+	if got := o.Stderr(); len(got) != 2 || len(got[0]) != outputWidth || got[1] != "last" {
 		t.Errorf("stderr is %.20q", got)
 	}
 	if got := o.Lines(); len(got) != outputLines+1 || got[0] != "[103 earlier lines were dropped]" || got[outputLines-2] != "[connected]" {
@@ -87,5 +87,12 @@ func TestFloodOfRequestsIsBounded(t *testing.T) {
 	}
 	if admitted != maxAsked || len(c.Warnings()) != 1 {
 		t.Errorf("%d were admitted, with warnings %v", admitted, c.Warnings())
+	}
+}
+
+func TestResultOfTooManyPartsIsCut(t *testing.T) {
+	result, err := decodeResult([]byte(`{"isError":true,"content":[` + strings.Repeat("0,", 3*maxParts) + `0]}`))
+	if err != nil || !result.IsError || len(result.Content) != maxParts+1 || !strings.Contains(result.Content[maxParts].Text, "left out") {
+		t.Errorf("got %d parts, and %v", len(result.Content), err)
 	}
 }

@@ -21,6 +21,7 @@ type Output struct {
 	mu    sync.Mutex
 	lines []outputLine // a ring
 	count int
+	start int // of the latest process
 }
 
 type outputLine struct {
@@ -59,19 +60,19 @@ func (o *Output) consume(stderr io.Reader) {
 	}
 }
 
-// Mark returns the present position, for Stderr.
-func (o *Output) Mark() int {
+// restart says that a new process begins here.
+func (o *Output) restart() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.count
+	o.start = o.count
 }
 
-// Stderr returns the lines of stderr that came after mark and are still kept.
-func (o *Output) Stderr(mark int) []string {
+// Stderr returns the lines of the latest process's stderr that are still kept.
+func (o *Output) Stderr() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var lines []string
-	for i := max(mark, o.count-len(o.lines)); i < o.count; i++ {
+	for i := max(o.start, o.count-len(o.lines)); i < o.count; i++ {
 		if line := o.lines[i%outputLines]; line.stderr {
 			lines = append(lines, string(line.text))
 		}

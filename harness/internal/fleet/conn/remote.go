@@ -28,7 +28,7 @@ func (c *Conn) reach(ctx context.Context, era Era) (mcp.Connection, error) {
 	sockets := http.DefaultTransport.(*http.Transport).Clone()
 	sockets.MaxIdleConnsPerHost = 8
 	c.workers.Go(func() {
-		<-c.done
+		<-c.alive.Done()
 		<-c.life.Done()
 		sockets.CloseIdleConnections()
 	})
@@ -85,15 +85,11 @@ var errNoStream = errors.New("the server offers no stream")
 // Whether a server that drops it is gone is for a health check to say.
 func (s *streamable) listen() {
 	c, lastEvent, worked := s.c, "", false
-	start := time.Now()
 	for wait := (backoff{}); ; {
 		began := time.Now()
 		err := s.stream(&lastEvent, func() {
-			if worked || time.Since(start) > listenGrace {
-				c.listsChanged() // an announcement may have been missed
-			}
 			worked = true
-			signal(c.listening)
+			c.streamOpened()
 		})
 		signal(c.listening)
 		if c.life.Err() != nil || errors.Is(err, errNoStream) && !worked {
@@ -103,7 +99,7 @@ func (s *streamable) listen() {
 			c.o.Log.Debug("the server's stream ended", "error", err)
 			c.Doubt()
 		}
-		if pause(c.life, c.done, wait.after(time.Since(began))) || c.life.Err() != nil {
+		if pause(c.life, c.alive.Done(), wait.after(time.Since(began))) || c.life.Err() != nil {
 			return
 		}
 	}

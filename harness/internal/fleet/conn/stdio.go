@@ -39,6 +39,7 @@ type stdio struct {
 }
 
 func (c *Conn) spawn() (mcp.Connection, error) {
+	c.o.Output.restart()
 	launch := c.o.Server.Launch
 	command := proc.Command{Path: launch.Command, Args: launch.Args, Env: proc.BaseEnv(c.o.Dirs.Env), Dir: launch.Cwd}
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
@@ -93,8 +94,8 @@ func (s *stdio) release(files ...*os.File) {
 func (s *stdio) watch() {
 	select {
 	case <-s.process.Done():
-		pause(s.closing, s.c.done, lastWords)
-	case <-s.c.done:
+		pause(s.closing, s.c.alive.Done(), lastWords)
+	case <-s.c.alive.Done():
 	}
 	s.release(s.stdout)
 }
@@ -188,7 +189,7 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 	}
 	select {
 	case s.writing <- struct{}{}:
-	case <-s.c.done:
+	case <-s.c.alive.Done():
 		return s.c.Failure()
 	case <-ctx.Done():
 		return ctx.Err()

@@ -130,7 +130,7 @@ func (t tap) admit(r *jsonrpc.Request) bool {
 	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
 		t.listsChanged()
 	case "notifications/subscriptions/acknowledged":
-		signal(t.listening)
+		t.streamOpened()
 	case "notifications/cancelled":
 		return calm && t.asked.Load() > 0
 	case "notifications/progress":

@@ -53,6 +53,7 @@ func (c *Conn) tools(ctx context.Context, warn func(Warning)) ([]api.Tool, error
 		return nil, err
 	}
 	tools, first, bad := make([]api.Tool, 0, len(items)), map[string]json.RawMessage{}, 0
+	var taskOnly []string
 	for i, item := range items {
 		w, err := parseTool(item)
 		switch earlier, taken := first[w.Name]; {
@@ -73,9 +74,12 @@ func (c *Conn) tools(ctx context.Context, warn func(Warning)) ([]api.Tool, error
 		}
 		if w.Execution.TaskSupport == "required" {
 			w.Description += taskOnlyNote
-			warn(Warning{api.LevelNotice, "tool_needs_tasks", fmt.Sprintf("has a tool, %s, that runs only as an MCP task, which is not supported", w.Name)})
+			taskOnly = append(taskOnly, w.Name)
 		}
 		first[w.Name], tools = item, append(tools, w.tool())
+	}
+	if len(taskOnly) > 0 {
+		warn(Warning{api.LevelNotice, "tool_needs_tasks", "has tools that run only as MCP tasks, which are not supported: " + strings.Join(taskOnly, ", ")})
 	}
 	if bad > maxNamed {
 		warn(Warning{api.LevelWarning, "tool_invalid", fmt.Sprintf("lists %d more malformed tools, which are left out", bad-maxNamed)})
@@ -121,7 +125,7 @@ func object(value json.RawMessage) json.RawMessage {
 	if len(value) == 0 || value[0] != '{' {
 		return nil
 	}
-	compact, err := json.Marshal(value)
+	compact, err := json.Marshal(json.RawMessage(bytes.ToValidUTF8(value, []byte("\uFFFD"))))
 	if err != nil {
 		return nil
 	}
@@ -159,12 +163,10 @@ func (w wireTool) tool() api.Tool {
 // headerTools reduces a page of tools to those with arguments that are mirrored
 // in headers. The SDK has to see these: it vets them, and writes the headers.
 func headerTools(page json.RawMessage) json.RawMessage {
-	var all struct {
-		Tools []json.RawMessage `json:"tools"`
-	}
 	var kept mcp.ListToolsResult
-	if bytes.Contains(page, []byte(headerKeyword)) && json.Unmarshal(page, &all) == nil {
-		for _, item := range all.Tools {
+	if bytes.Contains(page, []byte(headerKeyword)) {
+		items, _, _ := parsePage(page, "tools")
+		for _, item := range items {
 			if w, err := parseTool(item); err == nil && bytes.Contains(w.InputSchema, []byte(headerKeyword)) {
 				kept.Tools = append(kept.Tools, &mcp.Tool{Name: w.Name, InputSchema: w.InputSchema})
 			}
