@@ -20,6 +20,8 @@ func (r *round) mentions(now memory) []api.Mention {
 			if rest, ok := strings.CutPrefix(rule, "mcp__"); ok {
 				name, tool, _ := strings.Cut(rest, "__")
 				found = append(found, api.Mention{Name: name, Tool: tool, Source: l.Source})
+			} else if rest, ok := strings.CutPrefix(rule, "read_resource("); ok {
+				found = append(found, api.Mention{Name: strings.TrimSuffix(rest, ")"), Source: l.Source})
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(l.Overrides)) {

@@ -112,7 +112,7 @@ func TestUnknownAndDuplicateNames(t *testing.T) {
 	w := newWorld(t, "codex")
 	w.write("home/codex.json", `{"mcpServers": {"git.hub": {"command": "same", "tools": {"deny": ["hidden", "hiden"]}}, "twin": {"command": "same"}}}`)
 	w.write(userFile, `{"sources": {"disable": ["codx"]}, "permissions": {"allow":
-		["mcp__git_hub__get_issue", "mcp__git_hub__get_isue", "mcp__git_hub__get_*", "mcp__twin__any", "mcp__twn", "mcp__*", "bash(ls)"]}}`)
+		["mcp__git_hub__get_issue", "mcp__git_hub__get_isue", "mcp__git_hub__get_*", "mcp__twin__any", "mcp__twn", "mcp__*", "read_resource(twn)", "read_resource(twin)", "bash(ls)"]}}`)
 	view := w.expect("git.hub twin", "unknown_server", "unknown_source", "duplicate_server")
 	w.says(fmt.Sprint(view.Config.Problems), "did you mean twin?", "did you mean codex?")
 	unknown := view.Explain("twn")

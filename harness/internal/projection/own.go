@@ -64,7 +64,7 @@ func (r *round) loadSettings(ctx context.Context) error {
 		files = append(files, r.readOwn(r.absolute(path), api.ScopeRuntime, true))
 	}
 	project := r.readOwn(settings.ProjectFile(d), api.ScopeProject, false)
-	r.own = append(files, project, user)
+	r.own = slices.Concat(files, []ownFile{project, user})
 
 	// Which plugins are policies is settled before the project has a say.
 	problems, err := r.merge(ctx, slices.Concat([]settings.Layer{user.layer}, given), managed)
