@@ -13,6 +13,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/cli/chatcmd"
 	"github.com/harness/harness/harness/internal/cli/configcmd"
 	"github.com/harness/harness/harness/internal/cli/logincmd"
 	"github.com/harness/harness/harness/internal/cli/mcpcmd"
@@ -45,6 +46,13 @@ func newRoot(a *app.App) *cobra.Command {
 		demoCommand(a),
 		versionCommand(a),
 	)
+	chatcmd.Mount(a, root)
+	root.Args = func(cmd *cobra.Command, words []string) error {
+		if len(words) == 1 && cmd.ArgsLenAtDash() < 0 && len(nearCommands(cmd, words[0])) > 0 {
+			return unknownCommand(cmd, words[0])
+		}
+		return nil
+	}
 	return root
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -140,7 +139,7 @@ func prompt(ctx context.Context, a *app.App, name string, browser bool) oauth.Pr
 		Open: func(page string) error {
 			a.Say("Sign in to " + text.Line(name) + " at this address:\n\n  " + page + "\n")
 			if browser {
-				if err := proc.Detach(opener(a.Dirs.Env, runtime.GOOS, page)); err != nil {
+				if err := Browse(a.Dirs.Env, page); err != nil {
 					a.Say("No browser could be opened (" + err.Error() + "). Open the address yourself.")
 				}
 			}

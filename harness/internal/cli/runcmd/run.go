@@ -25,6 +25,12 @@ A "-" among the words stands for stdin. Calls that would ask are refused, unless
   git diff | harness run "review this:" -
   harness run --continue --output json "now fix them"`,
 	}
+	Bind(a, cmd)
+	return cmd
+}
+
+// Bind gives cmd the flags and the action of the run command.
+func Bind(a *app.App, cmd *cobra.Command) *app.TurnFlags {
 	flags := a.AddTurnFlags(cmd, true)
 	output := cmd.Flags().StringP("output", "o", "text", "print the answer as text, the outcome as json, or all events as jsonl")
 	images := cmd.Flags().StringArray("image", nil, "add the image in `FILE` to the prompt (repeatable)")
@@ -41,7 +47,7 @@ A "-" among the words stands for stdin. Calls that would ask are refused, unless
 		}
 		return run(cmd.Context(), a, flags, prompt, *output)
 	}
-	return cmd
+	return flags
 }
 
 func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prompt, output string) (err error) {

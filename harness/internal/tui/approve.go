@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+// approve asks whether a call may run. Esc refuses it and ends the turn.
+func (c *Chat) approve(ctx context.Context, a api.Approval) (api.Consent, error) {
+	q := &question{
+		title: approvalTitle(a), body: func(width int) []string { return approvalRows(a, width) },
+		options: []option{{label: "Yes"}}, escape: "interrupt", call: a.Call.ID,
+	}
+	answers := []api.Consent{api.AllowOnce}
+	if len(a.Rules) > 0 {
+		q.options = append(q.options, option{label: "Yes, for this session"}, option{label: "Yes, always", detail: "saved in your settings"})
+		answers = append(answers, api.AllowSession, api.AllowAlways)
+	}
+	q.options, answers = append(q.options, option{label: "No"}), append(answers, api.Refuse)
+	err := c.ask(ctx, q)
+	c.show(func(v *view) {
+		if call := v.call(a.Call.ID); call != nil {
+			call.since = time.Now()
+		}
+		if j := v.mainJob(); j != nil && errors.Is(err, errDismissed) {
+			j.stop()
+		}
+	})
+	if err != nil {
+		return api.Refuse, err
+	}
+	return answers[q.chosen], nil
+}
+
+func approvalTitle(a api.Approval) string {
+	name, subject, _ := strings.Cut(a.Summary, " ")
+	switch {
+	case name == "bash":
+		return "Run this command?"
+	case a.Diff != "":
+		return "Make this change to " + subject + "?"
+	}
+	return "Allow " + name + "?"
+}
+
+// approvalRows show all that would be approved.
+func approvalRows(a api.Approval, width int) []string {
+	var rows []string
+	if a.Diff != "" {
+		rows = parseDiff(a.Diff).rows(width, math.MaxInt)
+	} else if subject := callSubject(a); subject != "" {
+		rows = style.Chop(style.Cyan.Of(style.Clean(subject)), width)
+	}
+	why := "Asked because: " + text.Line(a.Reason)
+	if len(a.Rules) > 0 {
+		why += "\n2 and 3 allow: " + text.Line(strings.Join(a.Rules, ", "))
+	}
+	return append(rows, style.Wrap(style.Dim.Of(why), width)...)
+}
+
+// callSubject returns a command with its lines, or else the call's arguments.
+func callSubject(a api.Approval) string {
+	var in struct{ Command string }
+	if a.Call.Name == "bash" && json.Unmarshal(a.Call.Arguments, &in) == nil {
+		return strings.TrimSpace(in.Command)
+	}
+	var indented bytes.Buffer
+	if len(a.Summary) > 100 && strings.HasPrefix(a.Call.Name, "mcp__") && json.Indent(&indented, a.Call.Arguments, "", "  ") == nil {
+		return indented.String()
+	}
+	_, subject, _ := strings.Cut(a.Summary, " ")
+	return subject
+}

@@ -1,0 +1,122 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+const (
+	maxErrorRows = 4
+	maxDiffRows  = 60 // after a call; a question shows all
+)
+
+type runningCall struct {
+	api.CallStarted
+	since    time.Time
+	progress api.CallProgress
+}
+
+func (v *view) call(id string) *runningCall {
+	for _, call := range v.calls {
+		if call.Call.ID == id {
+			return call
+		}
+	}
+	return nil
+}
+
+func (r *runningCall) row(now time.Time, width int) string {
+	var facts []string
+	if took := now.Sub(r.since); took >= time.Second {
+		facts = append(facts, took.Truncate(time.Second).String())
+	}
+	if p := r.progress; p.Total > 0 {
+		facts = append(facts, fmt.Sprintf("%.0f%%", 100*p.Progress/p.Total))
+	}
+	return callRow(markOff, r.Call, r.Summary, facts, r.progress.Message, width)
+}
+
+// callRow is a call in one line. The facts always show; of the outcome, what fits.
+func callRow(m mark, call api.Call, summary string, facts []string, outcome string, width int) string {
+	name, arguments, _ := strings.Cut(text.Line(summary), " ")
+	if rest, ok := strings.CutPrefix(name, "mcp__"); ok {
+		name = strings.Replace(rest, "__", ".", 1)
+	}
+	row, tail := strings.TrimSpace(m.String()+style.Bold.Of(name)+" "+arguments), ""
+	if call.Parent != "" {
+		row = "  " + row
+	}
+	for _, fact := range facts {
+		tail += style.Dim.Of(" · ") + style.Dim.Of(fact)
+	}
+	row = style.Fit(row, width-style.Width(tail)) + tail
+	if room := width - style.Width(row); outcome != "" && room > 12 {
+		row += style.Dim.Of(style.Fit(" · "+text.Line(outcome), min(room, 80)))
+	}
+	return row
+}
+
+func (v *view) callEnded(e api.CallEnded) {
+	v.calls = slices.DeleteFunc(v.calls, func(r *runningCall) bool { return r.Call.ID == e.Call.ID })
+	v.printCall(e, duration(e.DurationMS))
+}
+
+// printCall prints a finished call, with its error or its diff below it.
+func (v *view) printCall(e api.CallEnded, facts ...string) {
+	shown := v.spilled[e.Call.ID]
+	delete(v.spilled, e.Call.ID)
+	if e.IsError {
+		rows := style.Wrap(style.Dim.Of(style.Clean(strings.TrimSpace(e.Preview))), v.width-4)
+		if rows = slices.DeleteFunc(rows, func(row string) bool { return style.Width(row) == 0 }); len(rows) > maxErrorRows {
+			rows = append(rows[:maxErrorRows-1], style.Dim.Of("… Ctrl-O shows all"))
+		}
+		v.print(tight, append([]string{callRow(markBad, e.Call, e.Summary, facts, "", v.width)}, style.Indent(style.Dim.Of("  └ "), rows)...))
+		return
+	}
+	if e.Diff == "" {
+		v.print(tight, []string{callRow(markGood, e.Call, e.Summary, facts, outcome(e, v.name), v.width)})
+		return
+	}
+	d := parseDiff(e.Diff)
+	rows := []string{callRow(markGood, e.Call, e.Summary, append(facts, d.counts()), "", v.width)}
+	if !shown {
+		rows = append(rows, style.Indent("  ", d.rows(v.width-2, maxDiffRows))...)
+	}
+	v.print(tight, rows)
+}
+
+// outcome returns the start of a result, where that says something.
+func outcome(e api.CallEnded, program string) string {
+	switch {
+	case e.View != "":
+		return "its card is in `" + program + " serve`"
+	case e.Call.Name == "read":
+		return ""
+	}
+	first, _, more := strings.Cut(strings.TrimSpace(e.Preview), "\n")
+	if len(first) < 3 {
+		return cmp.Or(e.Preview, first) // the brace that opens some JSON
+	}
+	if more {
+		first += " …"
+	}
+	return first
+}
+
+func duration(ms int64) string {
+	switch took := time.Duration(ms) * time.Millisecond; {
+	case took < time.Second:
+		return fmt.Sprintf("%dms", ms)
+	case took < time.Minute:
+		return fmt.Sprintf("%.1fs", took.Seconds())
+	default:
+		return took.Round(time.Second).String()
+	}
+}

@@ -1,0 +1,200 @@
+// Package tui is the chat: a conversation printed into the terminal's scrollback,
+// with the draft, any question and a status line redrawn below it.
+//
+// All that is shown is in one view, under one lock. Keys and the host's events
+// change it directly. Whatever takes time is a job: plain blocking code on a
+// goroutine of its own, which calls show and ask.
+package tui
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/tui/screen"
+)
+
+const (
+	frameGap = 16 * time.Millisecond  // the least time between frames that no key caused
+	tick     = 100 * time.Millisecond // between frames while something moves
+)
+
+// Options say how a chat begins.
+type Options struct {
+	Name, Version string // of the program
+	In, Out       *os.File
+	Secrets       *secret.Set
+	Session       host.SessionOptions // with an ID, it is resumed
+	Prompt        string              // if not empty, it is sent at once
+	Images        []api.Content       // go with the first prompt
+	Browse        func(url string) error
+}
+
+// A Check is one row of /doctor. Result is ok, off, warning or error.
+type Check struct{ Area, Subject, Result, Detail string }
+
+// A Doctor examines the host, given its fleet's status.
+type Doctor func(api.Fleet) ([]Check, []api.Problem)
+
+// A Chat is run once.
+type Chat struct {
+	options Options
+	host    *host.Host
+	doctor  Doctor
+	events  *host.Subscription
+	life    context.Context // ends when the person leaves
+	leave   context.CancelFunc
+	working sync.WaitGroup
+	changed chan struct{}
+
+	// Only the main job uses these.
+	session  *host.Session // nil until there is something to record
+	declined string        // what the project last asked for, and was not trusted with
+
+	mu   sync.Mutex
+	open bool // the terminal is ours
+	view view
+}
+
+// New returns a chat that has not started.
+func New(o Options) *Chat {
+	c := &Chat{options: o, changed: make(chan struct{}, 1)}
+	c.options.Session.Person = host.Person{Approve: c.approve, Elicit: c.elicit}
+	c.view = view{name: o.Name, secrets: o.Secrets, told: map[string]bool{}, servers: map[string]api.State{}, spilled: map[string]bool{}}
+	return c
+}
+
+// Notify shows a line, and reports false if the chat is not on the screen.
+func (c *Chat) Notify(line string) (shown bool) {
+	c.show(func(v *view) {
+		if shown = c.open; shown {
+			v.note(markInfo, line)
+		}
+	})
+	return shown
+}
+
+// Run chats until the person leaves or ctx ends. It returns the session that was
+// open then, if any.
+func (c *Chat) Run(ctx context.Context, h *host.Host, doctor Doctor) (session string, err error) {
+	c.host, c.doctor = h, doctor
+	c.life, c.leave = context.WithCancel(ctx)
+	defer c.leave()
+	m, err := h.Model("")
+	if err != nil {
+		return "", err
+	}
+	// A session that cannot be had, or a --yes that is forbidden, is refused before the chat opens.
+	if o := c.options.Session; o.ID != "" || o.Yes && h.View().Settings.Managed.ForbidYes {
+		if c.session, err = h.Session(o); err != nil {
+			return "", err
+		}
+	}
+	s, err := screen.Open(c.options.In, c.options.Out, h.Dirs.Env)
+	if err == nil {
+		err = errors.Join(c.converse(s, m), s.Close())
+	}
+	if c.session != nil {
+		session, err = c.session.ID, errors.Join(err, c.session.Close())
+	}
+	return session, errors.Join(ctx.Err(), err)
+}
+
+func (c *Chat) converse(s *screen.Screen, m model.Model) error {
+	c.show(func(v *view) {
+		c.open, v.status.yes = true, c.options.Session.Yes
+		v.width, v.height = s.Size()
+		v.status.model = m
+		v.banner(c.options.Version, c.host.Dirs)
+		if c.options.Prompt != "" {
+			v.queue = append(v.queue, c.options.Prompt)
+		}
+	})
+	c.events = c.host.Events.Subscribe(func(e api.Event) { c.show(func(*view) { c.hear(e.Data) }) })
+	c.show(func(*view) { c.startMain("Starting", c.begin) })
+
+	err := c.loop(s)
+	c.leave()
+	c.working.Wait()
+	c.events.Close()
+	c.show(func(*view) { c.open = false })
+	return errors.Join(err, s.Draw(screen.Frame{Print: c.view.printed}))
+}
+
+// loop draws, and takes keys.
+func (c *Chat) loop(s *screen.Screen) error {
+	var drawn time.Time
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-c.life.Done():
+			return nil
+		case <-c.changed:
+			if wait := frameGap - time.Since(drawn); wait > 0 {
+				timer.Reset(wait)
+				continue
+			}
+		case event, ok := <-s.Events:
+			if !ok {
+				return nil
+			}
+			if err := c.input(s, event); err != nil {
+				return err
+			}
+			if len(s.Events) > 0 {
+				continue
+			}
+		case <-s.Resized:
+		case <-timer.C:
+		}
+		moving, err := c.draw(s)
+		if err != nil {
+			return err
+		}
+		if drawn = time.Now(); moving {
+			timer.Reset(tick)
+		}
+	}
+}
+
+func (c *Chat) draw(s *screen.Screen) (moving bool, err error) {
+	c.mu.Lock()
+	v := &c.view
+	v.width, v.height = s.Size()
+	v.status.servers = c.host.Fleet.Snapshot().Servers
+	frame := v.frame(time.Now())
+	moving = len(v.jobs) > 0 || time.Now().Before(v.leaving)
+	c.mu.Unlock()
+	return moving, s.Draw(frame)
+}
+
+// show changes the view, under the lock, and has it drawn.
+func (c *Chat) show(change func(*view)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.view)
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+// say adds a line to the conversation.
+func (c *Chat) say(mark mark, line string) { c.show(func(v *view) { v.note(mark, line) }) }
+
+// print adds a block to the conversation, laid out for the present width.
+func (c *Chat) print(rows func(width int) []string) {
+	c.show(func(v *view) { v.print(loose, rows(v.width)) })
+}
+
+func (c *Chat) model() (m model.Model) {
+	c.show(func(v *view) { m = v.status.model })
+	return m
+}

@@ -1,0 +1,142 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+// maxReasoning is how much of the model's reasoning is kept to show, in bytes.
+const maxReasoning = 4 << 10
+
+// hear shows one of the host's events. It runs under the lock.
+func (c *Chat) hear(event api.EventData) {
+	v := &c.view
+	switch e := event.(type) {
+	case api.TurnStarted:
+		v.status.turns = e.Turn
+		if slices.ContainsFunc(c.host.Fleet.Snapshot().Problems, starting) {
+			v.label("Waiting for servers")
+		}
+	case api.StepStarted:
+		v.label("Thinking")
+		for _, p := range c.host.Fleet.Snapshot().Problems {
+			if starting(p) {
+				v.tell(p)
+			}
+		}
+	case api.ReasoningDelta:
+		if v.reasoning += e.Text; len(v.reasoning) > maxReasoning {
+			v.reasoning = v.reasoning[len(text.Prefix(v.reasoning, len(v.reasoning)-maxReasoning/2)):]
+		}
+	case api.TextDelta:
+		v.label("Writing")
+		v.reasoning = ""
+		v.stream(e.Text)
+	case api.StepEnded:
+		v.endAnswer()
+		v.status.cost += e.Usage.Cost
+		if tokens := e.Usage.Tokens(); tokens > 0 {
+			v.status.tokens = tokens
+		}
+	case api.StepRetrying:
+		v.retrying(e)
+	case api.CallStarted:
+		v.label("Working")
+		v.calls = append(v.calls, &runningCall{CallStarted: e, since: time.Now()})
+	case api.CallProgress:
+		if call := v.call(e.ID); call != nil {
+			call.progress = e
+		}
+	case api.CallEnded:
+		v.callEnded(e)
+	case api.Repaired:
+		v.note(markInfo, e.Summary)
+	case api.Compacted:
+		v.note(markInfo, "Summarised "+text.Count(e.Messages, "earlier message")+".")
+	case api.ServerState:
+		v.serverChanged(e)
+	case api.Problem:
+		v.heard(e)
+	case api.Outcome:
+		v.turnEnded(e)
+	}
+}
+
+func starting(p api.Problem) bool { return p.Code == "server_starting" }
+
+// heard shows a problem. One that says why a turn ended is news each time.
+func (v *view) heard(p api.Problem) {
+	if slices.Contains([]string{"max_steps", "max_cost", "model_refused", "empty_reply"}, p.Code) {
+		v.problem(p)
+	} else {
+		v.tell(p)
+	}
+}
+
+func (v *view) retrying(e api.StepRetrying) {
+	line := e.Reason
+	if v.answering || len(v.answer.Rest(v.width)) > 0 {
+		line = "The reply above broke off, and does not count: " + line
+	}
+	if e.AfterMS > 0 {
+		line += fmt.Sprintf("; trying again in %v", (time.Duration(e.AfterMS) * time.Millisecond).Round(100*time.Millisecond))
+	}
+	v.endAnswer()
+	v.note(markWarn, line)
+	v.label("Waiting to try again")
+}
+
+func (v *view) turnEnded(outcome api.Outcome) {
+	v.endAnswer()
+	if outcome.Stop == api.StopInterrupted {
+		v.note(markStop, "Interrupted")
+	}
+}
+
+// serverChanged gives a server one line when it goes, or gets worse, and one when it is back.
+func (v *view) serverChanged(s api.ServerState) {
+	before := v.servers[s.Name]
+	if s.State == before || s.State == api.Starting {
+		return
+	}
+	v.servers[s.Name] = s.State
+	m, what, next := markBad, "", ""
+	switch s.State {
+	case api.Connected:
+		if before == "" {
+			return
+		}
+		m, what, s.Reason = markGood, "is back, with "+text.Count(s.Tools, "tool"), ""
+		if before != api.Retrying && before != api.GaveUp && before != api.Stopped {
+			what = "is connected, with " + text.Count(s.Tools, "tool")
+		}
+	case api.Retrying:
+		m, what = markWarn, "did not start, retrying"
+		if before == api.Connected {
+			what = "dropped, retrying"
+		}
+	case api.GaveUp:
+		what, next = "failed", "/mcp logs "+s.Name
+	case api.NeedsAuth:
+		m, what, next, s.Reason = markWarn, "needs a sign-in", "/mcp login "+s.Name, ""
+	default:
+		if before == "" {
+			return // the projection's problems tell of it
+		}
+		m, what = markOff, "is "+string(s.State)
+	}
+	line := m.String() + "MCP server " + style.Bold.Of(v.clean(s.Name)) + " " + what
+	if next != "" {
+		next = style.Dim.Of(" · " + v.clean(next))
+	}
+	if reason := v.clean(s.Reason); reason != "" && !strings.Contains(what, reason) {
+		line += style.Dim.Of(": " + reason)
+	}
+	v.print(tight, []string{style.Fit(line, max(v.width/2, v.width-style.Width(next))) + next})
+}

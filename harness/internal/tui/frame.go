@@ -1,0 +1,112 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/tui/screen"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+const (
+	maxDraftRows = 10
+	maxListed    = 4 // of running calls, and of queued lines
+	// quiet is how long a job runs before it gets a row, so that quick ones do not flicker.
+	quiet = 150 * time.Millisecond
+)
+
+// frame returns what to draw, and forgets the rows that it prints.
+func (v *view) frame(now time.Time) screen.Frame {
+	var f screen.Frame
+	rule := style.Dim.Of(strings.Repeat("─", v.width))
+	box := []string{rule}
+	if len(v.questions) > 0 {
+		rows, row, column := v.questionRows(v.questions[0], now)
+		box, f.Row, f.Column, f.NoCursor = append(box, rows...), 1+max(row, 0), column, row < 0
+	} else {
+		rows, row, column := v.draft.Rows(v.draftWidth(), max(1, min(maxDraftRows, v.height-5)))
+		if v.draft.Empty() {
+			rows[0] = style.Dim.Of(v.placeholder())
+		}
+		box, f.Row, f.Column = append(box, style.Indent(markUser.String(), rows)...), 1+row, 2+column
+	}
+	box = append(append(box, rule), v.footer(now)...)
+
+	above := v.progress(now)
+	above = above[max(0, len(above)-max(0, v.height-len(box)-1)):]
+	f.Live, f.Row = slices.Concat(above, box), f.Row+len(above)
+	f.Print, v.printed = v.printed, nil
+	return f
+}
+
+// draftWidth leaves room for the mark, and for the cursor after a full row.
+func (v *view) draftWidth() int { return max(2, v.width-3) }
+
+func (v *view) placeholder() string {
+	if j := v.mainJob(); j != nil && v.status.turns > 0 {
+		return "Type ahead: it is sent when this is done"
+	}
+	return "Ask anything · / for commands · @ for files"
+}
+
+func (v *view) footer(now time.Time) []string {
+	switch {
+	case now.Before(v.leaving):
+		return []string{"  " + style.Yellow.Of("Press Ctrl-C again to leave")}
+	case len(v.questions) > 0:
+	case len(v.menu.items) > 0:
+		return v.menu.rows(v.width, max(1, min(maxMenuRows, v.height-6)))
+	}
+	return []string{"  " + v.status.line(v.width-2)}
+}
+
+// progress returns the rows between the conversation and the draft.
+func (v *view) progress(now time.Time) []string {
+	var rows []string
+	if rest := v.answer.Rest(v.width - 2); len(rest) > 0 {
+		rows = v.answerRows(rest)
+	} else if thought := v.clean(v.reasoning); thought != "" {
+		wrapped := style.Wrap(style.Dim.Of(style.Italic.Of(thought)), v.width-2)
+		rows = append([]string{""}, style.Indent("  ", wrapped[max(0, len(wrapped)-3):])...)
+	}
+	if len(v.questions) > 0 {
+		return append(rows, "")
+	}
+	var running []string
+	for _, call := range v.calls {
+		running = append(running, call.row(now, v.width))
+	}
+	if len(running) > 0 && (len(rows) > 0 || v.last != tight) {
+		rows = append(rows, "")
+	}
+	rows = append(append(rows, listed(running)...), "")
+	for _, j := range v.jobs {
+		if now.Sub(j.since) >= quiet || j.main && len(rows) > 1 {
+			rows = append(rows, j.row(now))
+		}
+	}
+	var queued []string
+	for _, line := range v.queue {
+		queued = append(queued, style.Dim.Of("  ↳ queued: "+v.clean(line[:min(len(line), 4*v.width)])))
+	}
+	return append(rows, listed(queued)...)
+}
+
+func listed(rows []string) []string {
+	if more := len(rows) - maxListed; more > 1 {
+		return append(rows[:maxListed], style.Dim.Of(fmt.Sprintf("  and %d more", more)))
+	}
+	return rows
+}
+
+func (j *job) row(now time.Time) string {
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	took := now.Sub(j.since)
+	sign := style.Cyan.Of(string(spinner[int(took/tick)%len(spinner)]))
+	if j.stopped {
+		return sign + " Interrupting…"
+	}
+	return fmt.Sprintf("%s %s… %s", sign, j.label, style.Dim.Of(fmt.Sprintf("%v · Esc to interrupt", took.Truncate(time.Second))))
+}

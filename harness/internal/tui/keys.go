@@ -1,0 +1,140 @@
+package tui
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"github.com/harness/harness/harness/internal/tui/screen"
+)
+
+// leaveWithin is how long a first Ctrl-C waits for the second.
+const leaveWithin = 3 * time.Second
+
+// A key is a name such as "ctrl+a", with the text that it types, if any. A paste has no name.
+type key struct{ name, text string }
+
+func (c *Chat) input(s *screen.Screen, event uv.Event) error {
+	var k key
+	switch e := event.(type) {
+	case uv.PasteEvent:
+		k.text = e.Content
+	case uv.KeyPressEvent:
+		k = key{e.Keystroke(), e.Text}
+	default:
+		return nil
+	}
+	switch k.name {
+	case "ctrl+z":
+		return s.Suspend()
+	case "ctrl+l":
+		return s.Clear()
+	case "alt+esc": // two in quick succession
+		k.name = "esc"
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.press(k, time.Now())
+	return nil
+}
+
+// The methods below run under the lock.
+
+func (c *Chat) press(k key, now time.Time) {
+	v := &c.view
+	again := now.Before(v.leaving)
+	if v.leaving = (time.Time{}); k.name == "ctrl+c" {
+		if v.leaving = now.Add(leaveWithin); again {
+			c.leave()
+			return
+		}
+	}
+	if len(v.questions) > 0 && v.pressQuestion(k, now) {
+		return
+	}
+	if len(v.questions) > 0 || !c.pressMenu(k) {
+		c.pressDraft(k)
+	}
+	if v.typed = now; v.draft.Empty() {
+		v.typed = time.Time{}
+	}
+	c.suggest()
+}
+
+func (c *Chat) pressDraft(k key) {
+	v := &c.view
+	switch {
+	case k.name == "esc":
+		v.interrupt()
+	case k.name == "ctrl+c" && v.draft.Empty():
+		v.interrupt()
+	case k.name == "ctrl+c":
+		v.history.add(v.draft.Text())
+		v.setDraft("")
+	case k.name == "ctrl+d" && v.draft.Empty():
+		c.leave()
+	case k.name == "enter" && strings.HasSuffix(v.draft.Before(), `\`):
+		v.draft.Replace(1, "\n")
+	case k.name == "enter":
+		c.submit()
+	case k.name == "up" && v.draft.Empty() && len(v.queue) > 0:
+		v.unqueue(1)
+	case k.name == "up", k.name == "ctrl+p":
+		v.move(-1)
+	case k.name == "down", k.name == "ctrl+n":
+		v.move(1)
+	case k.name == "ctrl+r":
+		c.start(&job{label: "Searching"}, c.searchHistory)
+	case k.name == "ctrl+o":
+		c.start(&job{label: "Reading"}, func(context.Context) error { return c.lastResult() })
+	case k.name == "":
+		v.draft.Paste(k.text)
+	case !v.draft.Press(k.name):
+		v.draft.Insert(k.text)
+	}
+}
+
+// move goes to the next row of the draft, and from its edge through the history.
+func (v *view) move(rows int) {
+	if v.draft.Move(rows, v.draftWidth()) {
+		return
+	}
+	if line, ok := v.history.step(rows, v.draft.Text()); ok {
+		v.setDraft(line)
+	}
+}
+
+// setDraft replaces the draft, and offers no completion until it is edited.
+func (v *view) setDraft(line string) {
+	const longest = 8 << 10
+	if v.draft.Set(""); len(line) > longest {
+		v.draft.Paste(line)
+	} else {
+		v.draft.Insert(line)
+	}
+	v.menu = menu{closed: v.draft.Before()}
+}
+
+func (c *Chat) submit() {
+	v := &c.view
+	line := strings.TrimSpace(v.draft.Text())
+	if line == "" {
+		return
+	}
+	cmd, _, err := c.parse(line)
+	if err != nil {
+		v.problem(err.Problem(""))
+		return
+	}
+	v.setDraft("")
+	v.history.add(line)
+	c.working.Go(func() { c.remember(line) })
+	if cmd.side {
+		c.execute(line)
+		return
+	}
+	v.queue = append(v.queue, line)
+	c.next()
+}

@@ -1,0 +1,61 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+// status is what the bottom line shows.
+type status struct {
+	model   model.Model
+	window  int64  // of the model; 0 until it is looked up
+	session string // empty until there is one
+	turns   int
+	tokens  int64 // in the context
+	cost    float64
+	yes     bool
+	servers []api.ServerState
+}
+
+// line gives up the least useful parts until it fits. The fleet goes last.
+func (s status) line(width int) string {
+	name := text.Line(s.model.Name())
+	short := name[strings.LastIndexByte(name, '/')+1:]
+	percent := fmt.Sprintf("%d%%", s.tokens*100/max(s.window, 1))
+	var cost, yes, line string
+	if s.cost > 0 {
+		cost = fmt.Sprintf("$%.2f", max(s.cost, 0.01))
+	}
+	if s.yes {
+		yes = style.Yellow.Of("--yes")
+	}
+	for _, parts := range [][]string{
+		{name, percent + " context", cost}, {short, percent + " context", cost}, {short, percent, cost}, {percent, cost}, {},
+	} {
+		for i, part := range parts {
+			parts[i] = style.Dim.Of(part)
+		}
+		parts = slices.DeleteFunc(append(parts, yes, s.fleet()), func(part string) bool { return part == "" })
+		if line = strings.Join(parts, style.Dim.Of(" · ")); style.Width(line) <= width {
+			break
+		}
+	}
+	return line
+}
+
+func (s status) fleet() string {
+	if len(s.servers) == 0 {
+		return ""
+	}
+	colour := style.Dim
+	if slices.ContainsFunc(s.servers, func(s api.ServerState) bool { return s.State.Missing() && s.State != api.Starting }) {
+		colour = style.Yellow
+	}
+	return colour.Of(api.Summary(s.servers))
+}

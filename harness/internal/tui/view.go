@@ -1,0 +1,178 @@
+package tui
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/harness/internal/tui/editor"
+	"github.com/harness/harness/harness/internal/tui/markdown"
+	"github.com/harness/harness/harness/internal/tui/style"
+)
+
+// A view is all that the chat shows. Its methods run under the chat's lock, and never block.
+type view struct {
+	name          string // of the program
+	secrets       *secret.Set
+	width, height int
+
+	printed []string             // finished rows that the next frame writes
+	last    kind                 // of the last block
+	told    map[string]bool      // problems that have been shown
+	servers map[string]api.State // as the conversation last had them
+	spilled map[string]bool      // calls whose diff was printed with their question
+
+	answer    markdown.Stream
+	answering bool   // some of the answer is printed
+	reasoning string // its last part
+	calls     []*runningCall
+	jobs      []*job
+	questions []*question // the first is on the screen
+	status    status
+
+	draft   editor.Editor
+	queue   []string // typed ahead
+	history history
+	menu    menu
+	files   fileIndex
+	typed   time.Time // when a key last went to the draft
+	leaving time.Time // until when another Ctrl-C leaves
+}
+
+// A kind of block decides whether a blank row sets it off from the one before.
+type kind int
+
+const (
+	loose kind = iota
+	tight      // follows another tight block directly
+	echo       // what the person said; a command's reply follows it directly
+)
+
+// A mark opens a line of the conversation. It does not rely on its colour.
+type mark struct {
+	sign   string
+	colour style.Style
+}
+
+func (m mark) String() string { return m.colour.Of(m.sign) + " " }
+
+// These are never changed.
+var (
+	markGood = mark{"✓", style.Green}
+	markBad  = mark{"✗", style.Red}
+	markWarn = mark{"!", style.Yellow}
+	markInfo = mark{"·", style.Dim}
+	markOff  = mark{"○", style.Dim}
+	markStop = mark{"■", style.Yellow}
+	markUser = mark{"›", style.Cyan}
+)
+
+func (v *view) print(k kind, rows []string) {
+	if len(rows) == 0 {
+		return
+	}
+	if v.answering || k != tight || v.last != tight {
+		v.printed = append(v.printed, "")
+	}
+	v.printed, v.last, v.answering = append(v.printed, rows...), k, false
+}
+
+// clean makes foreign text fit to show on one line.
+func (v *view) clean(s string) string { return text.Line(v.secrets.Redact(s)) }
+
+// note prints a line of plain text.
+func (v *view) note(m mark, line string) {
+	if line = v.clean(line); m == markInfo {
+		line = style.Dim.Of(line)
+	}
+	v.print(tight, style.Hang(m.String(), line, v.width))
+}
+
+func (v *view) banner(version string, d dirs.Dirs) {
+	folder := d.Dir
+	if rel, ok := dirs.Within(d.Home, d.Dir); ok {
+		folder = filepath.Join("~", rel)
+	}
+	v.printed = append(v.printed, style.Wrap(style.Bold.Of(v.name)+style.Dim.Of(" "+text.Line(version)+" · "+text.Line(folder)), v.width)...)
+}
+
+// said prints what the person typed.
+func (v *view) said(line string) {
+	const most = 30
+	rows := style.Wrap(style.Bold.Of(style.Clean(text.Cut(line, most*v.width))), v.width-2)
+	if len(rows) > most {
+		rows = append(rows[:most], style.Dim.Of("…"))
+	}
+	v.print(echo, style.Indent(markUser.String(), rows))
+}
+
+// stream adds a piece of the model's answer.
+func (v *view) stream(piece string) { v.printAnswer(v.answer.Write(piece, v.width-2)) }
+
+func (v *view) endAnswer() {
+	v.printAnswer(v.answer.Rest(v.width - 2))
+	v.answer, v.answering, v.reasoning = markdown.Stream{}, false, ""
+}
+
+func (v *view) printAnswer(rows []string) {
+	if len(rows) > 0 {
+		v.printed = append(v.printed, v.answerRows(rows)...)
+		v.last, v.answering = loose, true
+	}
+}
+
+// answerRows sets rows of the answer after those that are printed.
+func (v *view) answerRows(rows []string) []string {
+	if v.answering {
+		return style.Indent("  ", rows)
+	}
+	if rows[0] == "" {
+		rows = rows[1:]
+	}
+	return append([]string{""}, style.Indent("● ", rows)...)
+}
+
+// tell prints a problem, unless it has been shown before.
+func (v *view) tell(p api.Problem) {
+	if !v.told[p.Code+p.Message] {
+		v.problem(p)
+	}
+}
+
+func (v *view) problem(p api.Problem) {
+	v.told[p.Code+p.Message] = true
+	v.print(tight, v.problemRows(p))
+}
+
+func (v *view) problemRows(p api.Problem) []string {
+	m, message := markInfo, v.clean(p.Message)
+	switch p.Level {
+	case api.LevelError:
+		m = markBad
+	case api.LevelWarning:
+		m = markWarn
+	default:
+		message = style.Dim.Of(message)
+	}
+	rows := style.Hang(m.String(), message, v.width)
+	if p.Hint != "" {
+		rows = append(rows, style.Hang(style.Dim.Of("  → "), style.Dim.Of(v.inChat(v.clean(p.Hint))), v.width)...)
+	}
+	return rows
+}
+
+// inChat rewrites a hint for someone who is in the chat.
+func (v *view) inChat(hint string) string {
+	pairs := []string{
+		"`harness trust`", "`/trust`", "`harness doctor`", "`/doctor`", "`harness mcp list`", "`/mcp`",
+		"`harness mcp connect", "`/mcp reconnect", "another --model", "another /model", "go on with --continue", "say to go on",
+	}
+	for _, verb := range mcpVerbs() {
+		pairs = append(pairs, "`harness mcp "+verb.name, "`/mcp "+verb.name)
+	}
+	return strings.NewReplacer(append(pairs, "`harness ", "`"+v.name+" ")...).Replace(hint)
+}
