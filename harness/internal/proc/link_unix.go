@@ -95,7 +95,7 @@ func (k *Keeper) current() (_ *link, err error) {
 }
 
 // detached returns a command that Ctrl-C does not reach.
-func detached(path string, c Command) (*exec.Cmd, error) { //nolint:unparam // it can fail on Windows
+func detached(path string, c Command) (*exec.Cmd, error) {
 	cmd := command(path, c)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, nil

@@ -136,9 +136,9 @@ func (t *transport) current(ctx context.Context) (g *grant, err error) {
 		t.mu.Lock()
 		g = t.unattended
 		t.mu.Unlock()
-	} else if g, err = t.vault.load(ctx); err != nil {
+	} else if g, err = t.vault.load(ctx); errors.Is(err, ErrNeedsLogin) {
 		return nil, err
-	}
+	} // Any other error matters only if the server wants a token, and then comes up again.
 	if g == nil || !g.due(time.Now()) {
 		return g, nil
 	}

@@ -31,6 +31,13 @@ func TestServerThatNeverAsksCostsNothing(t *testing.T) {
 	}
 }
 
+func TestBrokenStateFolderHurtsOnlyServersThatAsk(t *testing.T) {
+	public, private := newWorld(t, authserver.Options{Public: true}), newWorld(t, authserver.Options{})
+	public.dirs.State, private.dirs.State = os.DevNull, os.DevNull
+	public.ok(public.request("x"))
+	private.fails(private.request("x"), os.DevNull)
+}
+
 func TestEntryWithItsOwnCredentialsIsLeftAlone(t *testing.T) {
 	w := newWorld(t, authserver.Options{})
 	for _, launch := range []api.Launch{
