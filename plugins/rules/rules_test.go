@@ -61,7 +61,7 @@ func TestURLPatterns(t *testing.T) {
 }
 
 func TestMistakesInTheRulesFail(t *testing.T) {
-	for _, config := range []string{`{"deyn": []}`, `{"deny": [{"nmae": "a"}]}`, `{"deny": ["a"]}`, `{"deny": [{"reason": "x"}]}`} {
+	for _, config := range []string{`{"deyn": []}`, `{"deny": [{"names": "a"}]}`, `{"deny": ["a"]}`, `{"deny": [{"reason": "x"}]}`} {
 		if _, err := verdict(config, sdk.Server{}); err == nil || !strings.Contains(err.Error(), "bad_config") {
 			t.Errorf("%s: got %v", config, err)
 		}

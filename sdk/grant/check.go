@@ -48,7 +48,7 @@ func checkPath(pattern string) error {
 	case strings.Contains(rest, "${"):
 		return fmt.Errorf("%q may have ${...} only as its whole first element", pattern)
 	case slices.Contains(strings.Split(rest, "/"), ".."):
-		return fmt.Errorf("%q may not hold ..", pattern)
+		return fmt.Errorf(`%q may not hold ".."`, pattern)
 	}
 	if _, err := path.Match(rest, ""); err != nil {
 		return fmt.Errorf("%q: %w", pattern, err)

@@ -38,9 +38,10 @@ type access struct {
 	remember    bool // HTTP answers, until they are refreshed
 	message     func(id string) (sdk.Message, bool)
 
-	calls []hostCall
-	reads []Read
-	env   []string // the names of the variables read
+	served int // bytes of answers
+	calls  []hostCall
+	reads  []Read
+	env    []string // the names of the variables read
 }
 
 // An answer is a host function's, encoded.
@@ -72,22 +73,29 @@ type hostRequest struct {
 	Headers       map[string]string
 }
 
-// maxHostRequest bounds what a guest can make the host keep of its calls.
-const maxHostRequest = 32 << 10
+// These bound what a guest can make the host keep of its calls.
+const (
+	maxHostRequest = 32 << 10
+	maxServed      = 128 << 20
+)
 
 // answer serves a host call and records it.
 func (a *access) answer(ctx context.Context, function string, request []byte) answer {
 	read := Read{Func: function, Path: function}
 	var result answer
 	var r hostRequest
-	if len(request) > maxHostRequest {
-		request = request[:maxHostRequest+1]
+	request = request[:min(len(request), maxHostRequest+1)]
+	switch err := json.Unmarshal(request, &r); {
+	case len(request) > maxHostRequest:
 		result = answered(nil, fail(sdk.CodeTooLarge, "the request of %s is over %d KiB", function, maxHostRequest>>10))
-	} else if err := json.Unmarshal(request, &r); err != nil {
+	case a.served > maxServed:
+		result = answered(nil, fail(sdk.CodeTooLarge, "this call has read over %d MiB", maxServed>>20))
+	case err != nil:
 		result = answered(nil, fail(sdk.CodeSyntax, "the request of %s: %v", function, err))
-	} else {
+	default:
 		result = a.serve(ctx, r, &read)
 	}
+	a.served += len(result.data)
 	read.Path, read.Hash, read.Value = a.hide(read.Path), result.hash, result.value
 	if result.err != nil {
 		read.Code, read.Error = result.err.Code, a.hide(result.err.Message)

@@ -95,7 +95,7 @@ func TestBadModuleIsRefused(t *testing.T) {
 		"two plugins named a":                    describing(`{"name":"a","hooks":["retry"]},{"name":"a","hooks":["repair"]}`),
 		`no hook "policy.prompt"`:                describing(`{"name":"a","hooks":["policy.prompt"]}`),
 		`the name "../a"`:                        describing(`{"name":"../a","hooks":["retry"]}`),
-		"may not hold ..":                        describing(`{"name":"a","hooks":["retry"],"grants":{"read":["~/../*"]}}`),
+		`may not hold ".."`:                      describing(`{"name":"a","hooks":["retry"],"grants":{"read":["~/../*"]}}`),
 	} {
 		w := newWorld(t)
 		if _, err := w.Inspect(t.Context(), "test.wasm", module); err == nil || !strings.Contains(err.Error(), want) {

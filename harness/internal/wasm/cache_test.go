@@ -51,7 +51,8 @@ func TestAnswerIsReplayedWhileItsInputsHold(t *testing.T) {
 		{"an edit inside it", func() { w.write("home/a.json", `{"servers": 2}`) }, true},
 		{"its undoing", func() { w.write("home/a.json", `{"servers": 1}`) }, false},
 		{"a new file in a listed folder", func() { w.write("home/d/x", "") }, true},
-		{"a variable", func() { w.options.Dirs.Env = append(w.options.Dirs.Env, "MODE=1") }, true},
+		{"a variable", func() { w.options.Dirs.Env = append(w.options.Dirs.Env, "MODE=120000") }, true},
+		{"no change to it", func() {}, false},
 		{"the settings", func() { w.configure("test", `{"x": 1}`) }, true},
 		{"another home with the same cache", func() { w.options.Dirs.Home = w.path("other") }, true},
 	} {

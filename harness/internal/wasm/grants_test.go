@@ -148,6 +148,20 @@ func TestOnlyIf(t *testing.T) {
 	}
 }
 
+func TestHostCallsAreBounded(t *testing.T) {
+	w := newWorld(t)
+	w.write("home/big.json", `["`+strings.Repeat("x", 15<<20)+`"]`)
+	steps := slices.Repeat([]guest.Step{readDoc("~/big.json")}, 10)
+	steps = slices.Concat([]guest.Step{readDoc(strings.Repeat("/x", 20_000)), guest.Call("doc.read", "[")}, steps, []guest.Step{noServers()})
+	r := w.install(resolver(sdk.Grants{Read: []string{"~/*"}}, steps...).Bytes()).Resolve(t.Context(), true)
+	w.must(r.Err)
+	for i, want := range map[int]string{0: sdk.CodeTooLarge, 1: sdk.CodeSyntax, 10: "", 11: sdk.CodeTooLarge} {
+		if r.Reads[i].Code != want {
+			t.Errorf("call %d: got %q, want %q", i, r.Reads[i].Error, want)
+		}
+	}
+}
+
 func get(url string) guest.Step { return guest.Call("http.get", `{"url":"`+url+`"}`) }
 
 func TestHTTPStaysWithinGrants(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/harness/harness/harness/internal/secret"
@@ -71,7 +72,11 @@ func (a *access) mayLeak(reply []byte) bool {
 	})
 }
 
-// sensitive passes only what is plainly a path or a switch.
+// sensitive passes only what is plainly a path, a switch or a number such as a timeout.
 func sensitive(name, value string) bool {
-	return value != "" && secret.Named(name) || len(value) >= minSecret && !filepath.IsAbs(value)
+	if value != "" && secret.Named(name) {
+		return true
+	}
+	_, err := strconv.ParseInt(value, 10, 32)
+	return len(value) >= minSecret && err != nil && !filepath.IsAbs(value)
 }

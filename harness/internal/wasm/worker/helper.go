@@ -51,10 +51,10 @@ func (l *link) listen() {
 
 func (l *link) send(f frame) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	if f.write(l.out) != nil || l.out.Flush() != nil {
 		os.Exit(0)
 	}
+	l.mu.Unlock()
 }
 
 // fail reports why the call failed, and exits. A worker is never used after a
