@@ -152,6 +152,24 @@ func (r *Runner) listResources(ctx context.Context, server string) (api.Result, 
 	return api.TextResult(strings.Join(lines, "\n")), err
 }
 
+// Resources lists a server's resources and templates by the one path.
+func (r *Runner) Resources(ctx context.Context, origin api.Origin, server string) (infos []fleet.ResourceInfo, err error) {
+	in := resourceArguments{Server: server}
+	arguments, _ := json.Marshal(in) // strings always encode
+	j := newJob(api.Call{Origin: origin, Name: readResource, Arguments: arguments})
+	j.refusal = r.prepareResource(j, in)
+	j.run = func(ctx context.Context) (api.Result, error) {
+		listed, err := r.opts.Fleet.Resources(ctx, server)
+		data, _ := json.Marshal(listed) // strings always encode
+		return api.TextResult(string(data)), err
+	}
+	parts, err := r.fetch(ctx, j)
+	if err == nil && json.Unmarshal([]byte(api.Result{Content: parts}.Text()), &infos) != nil {
+		return nil, &api.Error{Code: "denied", Message: "a policy replaced the list of " + server + "'s resources", Hint: "see `harness plugin list`"}
+	}
+	return infos, err
+}
+
 // ReadResource reads a server's resource by the one path.
 func (r *Runner) ReadResource(ctx context.Context, origin api.Origin, server, uri string) ([]api.Resource, error) {
 	in := resourceArguments{server, uri}

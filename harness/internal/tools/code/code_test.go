@@ -80,10 +80,9 @@ func TestScripts(t *testing.T) {
 		{`let let`, "", "SyntaxError"},
 		{`await new Promise(() => {})`, "", "nothing will settle"},
 		{`const f = () => f() + 1; f()`, "", "recursed deeper"},
-		{`const a = []; for (;;) a.push("x".repeat(1 << 22))`, "", "memory limit"},
-		{`const a = new Uint8Array(2 ** 29); for (;;) a[0]++`, "", "memory limit"},
+		{`const a = []; for (;;) a.push(new ArrayBuffer(1 << 24))`, "", "memory limit"},
 		{`for (;;) await tools.echo()`, "", "limit of 1000 calls"},
-		{`await tools.echo({s: "x".repeat(17 << 20)})`, "", "limit of 16 MiB"},
+		{`let s = "x"; while (s.length <= 1 << 23) s += s; await tools[s]()`, "", "limit of 16 MiB"},
 	} {
 		output, err := Run(t.Context(), k, Script{Code: c[0], Call: call})
 		if output != c[1] || (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
