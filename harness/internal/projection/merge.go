@@ -194,6 +194,8 @@ func (r *round) decide(rivals []*declared, exclusive []string) api.Server {
 		s.Status, s.Reason = api.Untrusted, "the project is not trusted with it; see `harness trust`"
 	case d.off:
 		s.Status, s.Reason = api.Disabled, whyOff
+	case r.isOwnGateway(s):
+		s.Status, s.Reason = api.Disabled, api.OwnGateway
 	default:
 		r.validate(&s, d.Invalid, missing)
 	}

@@ -42,6 +42,7 @@ type Options struct {
 	Trust     bool
 	MCPConfig []string // files of servers, of scope runtime; a later one wins
 	NoSources bool     // only managed and runtime servers count
+	Kept      Kept     // of an earlier Projection of this folder
 }
 
 // A Projection makes Views of one project. It is safe for concurrent use.
@@ -73,7 +74,9 @@ func New(opts Options) *Projection {
 	}
 	p := &Projection{opts: opts, projected: make(chan struct{}, 1),
 		lastGood: map[string]json.RawMessage{}, runtime: map[string]sdk.Server{}}
-	p.open = p.openWasm
+	p.open, p.granted = p.openWasm, maps.Clone(opts.Kept.granted)
+	maps.Copy(p.lastGood, opts.Kept.lastGood)
+	maps.Copy(p.runtime, opts.Kept.runtime)
 	return p
 }
 

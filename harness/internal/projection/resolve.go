@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/wasm"
@@ -73,7 +74,7 @@ func (r *round) resolve(ctx context.Context) {
 	}
 	var asking sync.WaitGroup
 	for i := range r.answers {
-		asking.Go(func() { r.answers[i].ask(ctx) })
+		asking.Go(func() { r.answers[i].ask(ctx, r.opts.Dirs.Root) })
 	}
 	asking.Wait()
 
@@ -100,19 +101,23 @@ func (r *round) resolve(ctx context.Context) {
 	})
 }
 
-func (a *answered) ask(ctx context.Context) {
-	a.user = native(a.resolve(ctx, false))
-	// Given the same answers, a second run would say the same, or hang as long.
-	differs := a.user.Skipped || slices.ContainsFunc(a.user.Reads, func(read wasm.Read) bool {
-		if read.Code != sdk.CodeNotFound || !filepath.IsAbs(read.Path) {
-			return false
-		}
-		_, err := os.Lstat(read.Path)
-		return !errors.Is(err, fs.ErrNotExist)
-	})
-	if a.full = a.user; differs {
-		a.full = native(a.resolve(ctx, true))
+// ask runs the resolver, and again with the project hidden if that hides anything.
+// Otherwise the second run would only say the same, or hang as long.
+func (a *answered) ask(ctx context.Context, root string) {
+	a.full = native(a.resolve(ctx, true))
+	read := slices.ContainsFunc(a.full.Reads, func(read wasm.Read) bool { return read.Project && read.Code != sdk.CodeNotFound })
+	a.user = a.full
+	if !a.full.Skipped && (read || slices.ContainsFunc(a.full.Watch, func(path string) bool { return existsIn(root, path) })) {
+		a.user = native(a.resolve(ctx, false))
 	}
+}
+
+func existsIn(root, path string) bool {
+	if _, ok := dirs.Within(root, path); !ok {
+		return false
+	}
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // native returns a copy of a resolution whose paths are in this system's form.
