@@ -31,6 +31,9 @@ func (c *checker) check(k key, path string, value any) error {
 	case kindObject, kindMap:
 		for _, name := range slices.Sorted(maps.Keys(members)) {
 			inner, ok := c.member(k, path, name)
+			if number, isNumber := members[name].(json.Number); isNumber && inner.kind == kindCount {
+				members[name] = json.Number(strings.TrimSuffix(number.String(), ".0")) // as some programs write whole numbers
+			}
 			if !ok || members[name] == nil {
 				delete(members, name)
 			} else if err := c.check(inner, join(path, name), members[name]); err != nil {

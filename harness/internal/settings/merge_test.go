@@ -34,7 +34,7 @@ func merge(t *testing.T, ordinary, managed []Layer) (*Settings, []api.Problem) {
 
 func TestStrongerLayersWin(t *testing.T) {
 	user := parse(t, api.ScopeUser, "user", `{"model": "a/user", "effort": "low", "tools": {"mode": "code", "codeTimeout": "2s"},
-		"limits": {"maxSteps": 1, "maxCost": 0.5}, "permissions": {"allow": ["u"]},
+		"limits": {"maxSteps": 1.0, "maxCost": 0.5}, "permissions": {"allow": ["u"]},
 		"providers": {"my.co": {"baseUrl": "http://127.0.0.1:1", "stallTimeout": "9s"}},
 		"plugins": {"a.b": {"config": {"x": 1, "big": 9007199254740993}}}}`)
 	project := parse(t, api.ScopeProject, "project", `{"model": "a/project", "effort": "high", "tools": {"mode": "search"},
@@ -92,7 +92,7 @@ func TestDisjointProviderListsAllowNone(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for doc, want := range map[string]string{
-		`{"modle": "x"}`:                         `the nearest known one is "model"`,
+		`{"modl": "x"}`:                          `the nearest known one is "model"`,
 		`{"Model": "x"}`:                         `the nearest known one is "model"`,
 		`{"servers": {}}`:                        `the nearest known one is "mcpServers"`,
 		`{"tools": {"timeout": "1s"}}`:           `the nearest known one is "tools.codeTimeout"`,

@@ -75,9 +75,10 @@ func writeConfig(a *app.App, w io.Writer, config api.Config, reveal bool) {
 	}
 	var read []string
 	for _, s := range config.Sources {
-		if s.Status == api.SourceOK {
+		switch s.Status {
+		case api.SourceOK:
 			read = append(read, text.Line(a.Dirs.Short(s.Path)))
-		} else if s.Status == api.SourceFailed {
+		case api.SourceFailed:
 			read = append(read, text.Line(cmp.Or(a.Dirs.Short(s.Path), s.Plugin))+" (failed)")
 		}
 	}
