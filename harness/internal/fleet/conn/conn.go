@@ -81,7 +81,7 @@ type Conn struct {
 	doubts    chan struct{}
 	listening chan struct{} // holds a token once list changes can arrive
 	changes   atomic.Int64  // list changes announced
-	heard     atomic.Int64  // messages received
+	heard     atomic.Int64  // answers received, late ones too
 	asked     atomic.Int32  // the server's requests that await our answer
 	opened    atomic.Bool   // Dial has returned, and lists may have been read
 	chatter   *rate.Limiter

@@ -140,6 +140,9 @@ func (c *Conn) open(ctx context.Context, era Era) (err error) {
 		return failf(Protocol, "its entry pins protocol %s, and it speaks %s", c.o.Server.Protocol, c.Protocol())
 	}
 	offers := c.offers()
+	if isOwnGateway(offers) {
+		return failf(Itself, "%s", api.OwnGateway)
+	}
 	if remote, ok := c.link.(*streamable); ok && !c.modern() {
 		c.workers.Go(remote.listen)
 		pause(ctx, c.listening, listenGrace)
@@ -165,8 +168,9 @@ func (c *Conn) client(era Era) *mcp.Client {
 		Capabilities:       capabilities,
 		ElicitationHandler: c.elicit,
 		// The tap takes these notifications, but without handlers the SDK does not subscribe.
-		ToolListChangedHandler:   func(context.Context, *mcp.ToolListChangedRequest) {},
-		PromptListChangedHandler: func(context.Context, *mcp.PromptListChangedRequest) {},
+		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) {},
+		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) {},
+		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) {},
 	})
 	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(c.o.Dirs.Root), "/")}
 	client.AddRoots(&mcp.Root{URI: root.String(), Name: filepath.Base(c.o.Dirs.Root)})

@@ -2,6 +2,7 @@ package conn
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,24 +15,25 @@ const codeUnreadable = -39001
 // readLine returns the next line with its newline, valid until the next read.
 // Of a line longer than limit it returns only the outline.
 func readLine(r *bufio.Reader, limit int) (line []byte, long *outline, err error) {
-	for {
+	var parts [][]byte // joined only if the line fits, which a growing slice could not wait for
+	for size := 0; ; {
 		part, err := r.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		switch {
+		switch size += len(part); {
 		case long != nil:
 			long.add(part)
-		case len(line)+len(part) > limit:
+		case size > limit:
 			long = &outline{}
-			long.add(line)
-			long.add(part)
-			line = nil
-		case line == nil && !more:
+			for _, p := range append(parts, part) {
+				long.add(p)
+			}
+			parts = nil
+		case more:
+			parts = append(parts, bytes.Clone(part))
+		case parts == nil:
 			line = part
 		default:
-			if need := len(line) + len(part); need > cap(line) {
-				line = append(make([]byte, 0, min(2*need, limit)), line...)
-			}
-			line = append(line, part...)
+			line = bytes.Join(append(parts, part), nil)
 		}
 		if !more {
 			return line, long, err

@@ -68,9 +68,12 @@ func (t tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 			}
 			return nil, err
 		}
-		t.heard.Add(1)
 		switch msg := msg.(type) {
 		case *jsonrpc.Response:
+			// The SDK makes up errors of other types for a stream that broke.
+			if _, theirs := errors.AsType[*jsonrpc.Error](msg.Error); theirs || msg.Error == nil {
+				t.heard.Add(1)
+			}
 			return t.claim(msg), nil
 		case *jsonrpc.Request:
 			if t.admit(msg) {
@@ -127,7 +130,7 @@ func (t tap) admit(r *jsonrpc.Request) bool {
 		return true
 	}
 	switch r.Method {
-	case "notifications/tools/list_changed", "notifications/prompts/list_changed":
+	case "notifications/tools/list_changed", "notifications/prompts/list_changed", "notifications/resources/list_changed":
 		t.listsChanged()
 	case "notifications/subscriptions/acknowledged":
 		t.streamOpened()
