@@ -57,7 +57,7 @@ func (f *Fleet) Call(ctx context.Context, r Request) (result api.Result, err err
 	err = f.use(ctx, r.Server, r.Tool, func(c *conn.Conn, caller conn.Caller) (err error) {
 		if caller.Elicit = r.Elicit; r.Progress != nil {
 			caller.Progress = func(p api.CallProgress) {
-				p.Message = f.clean(p.Message, lineWidth)
+				p.Message = f.clean(p.Message)
 				r.Progress(p)
 			}
 		}
@@ -215,7 +215,7 @@ func (f *Fleet) backOff(ctx context.Context, c *conn.Conn, failure *conn.Failure
 func (f *Fleet) cause(s *server, c *conn.Conn, err error) error {
 	f.mu.Lock()
 	defer f.unlock()
-	reason := f.clean(err.Error(), lineWidth)
+	reason := f.clean(err.Error())
 	if c.Failure() != nil && s.conn == nil && s.reason != "" {
 		reason = s.reason
 	}

@@ -129,7 +129,7 @@ func TestCancellationArrives(t *testing.T) {
 	ways(t, func(w *world, entry api.Server) {
 		w.run(entry)
 		ctx, cancel := context.WithCancel(w.ctx())
-		wait := w.background(ctx, "a", "sleep", `{"ms":600000}`)
+		wait := w.background(ctx, "sleep", `{"ms":600000}`)
 		w.eventually("the call", func() bool { return len(w.seen().Calls("sleep")) == 1 })
 		cancel()
 		_, err := wait()
@@ -144,7 +144,7 @@ func TestCancellationArrives(t *testing.T) {
 func TestCloseCancelsCallsBeforeItStopsServers(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.local("a"))
-	wait := w.background(w.ctx(), "a", "sleep", `{"ms":600000}`)
+	wait := w.background(w.ctx(), "sleep", `{"ms":600000}`)
 	w.eventually("the call", func() bool { return len(w.seen().Calls("sleep")) == 1 })
 	w.must(w.Close())
 	_, err := wait()

@@ -88,7 +88,7 @@ func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
 func TestReplacedServerFinishesItsCalls(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.local("a"))
-	wait := w.background(w.ctx(), "a", "sleep", `{"ms":1000}`)
+	wait := w.background(w.ctx(), "sleep", `{"ms":1000}`)
 	w.eventually("the call", func() bool { return len(w.seen().Calls("sleep")) == 1 })
 	w.run(w.local("a", "--tools", "1"))
 	w.works("a")
@@ -101,7 +101,7 @@ func TestRemovedServerHasOnlySoLong(t *testing.T) {
 	w := newWorld(t)
 	w.limits.drain = 50 * time.Millisecond
 	w.run(w.local("a"))
-	wait := w.background(w.ctx(), "a", "sleep", `{"ms":600000}`)
+	wait := w.background(w.ctx(), "sleep", `{"ms":600000}`)
 	w.eventually("the call", func() bool { return len(w.seen().Calls("sleep")) == 1 })
 	w.run()
 	_, err := wait()
@@ -111,7 +111,7 @@ func TestRemovedServerHasOnlySoLong(t *testing.T) {
 func TestWaitingCallNeverGoesToAnotherEntry(t *testing.T) {
 	w := newWorld(t)
 	w.must(w.Apply(w.ctx(), []api.Server{w.local("a", "--hang-init")}))
-	wait := w.background(w.ctx(), "a", "echo", "{}")
+	wait := w.background(w.ctx(), "echo", "{}")
 	w.eventually("the call to start the fleet", func() bool { return w.starts("a") == 1 })
 	w.run(w.local("a"))
 	_, err := wait()

@@ -20,8 +20,8 @@ const (
 
 // clean makes a server's text fit for one line. It redacts first, since a
 // secret that was cut would not be found.
-func (f *Fleet) clean(s string, width int) string {
-	return text.Cut(text.Line(uncolor(f.o.Secrets.Redact(s))), width)
+func (f *Fleet) clean(s string) string {
+	return text.Cut(text.Line(uncolor(f.o.Secrets.Redact(s))), lineWidth)
 }
 
 func (f *Fleet) cleanLines(lines []string, width int) []string {
@@ -57,9 +57,9 @@ func (f *Fleet) cleanCatalog(c *conn.Catalog) {
 
 // explain returns a failure in one line, with the server's own word for it.
 func (f *Fleet) explain(failure *conn.Failure, stderr []string) string {
-	reason := f.clean(failure.Message, lineWidth)
+	reason := f.clean(failure.Message)
 	if len(stderr) > 0 && failure.Class == conn.Exited {
-		reason += ": " + f.clean(stderr[telling(stderr)], lineWidth)
+		reason += ": " + f.clean(stderr[telling(stderr)])
 	}
 	return reason
 }
@@ -97,7 +97,9 @@ func absence(s api.ServerState) api.Problem {
 	case api.Stopped:
 		p.Hint = fmt.Sprintf("`harness mcp connect %s` starts it again", s.Name)
 	case api.State(api.Disabled):
-		p.Hint = fmt.Sprintf("`harness mcp enable %s` switches it on", s.Name)
+		if s.Reason != api.OwnGateway {
+			p.Hint = fmt.Sprintf("`harness mcp enable %s` switches it on", s.Name)
+		}
 	case api.State(api.Untrusted):
 		p.Hint = "`harness trust` shows what the project asks for"
 	default:
@@ -130,12 +132,12 @@ func absent(kind api.Kind, s api.ServerState) error {
 func (f *Fleet) troubles(s *server) []api.Problem {
 	var problems []api.Problem
 	offered := s.state == api.Starting && s.memory.Catalog != nil
-	if s.entry.Status == api.Active && s.state != api.Connected && !offered {
+	if s.entry.Status == api.Active && s.state.Missing() && !offered {
 		problems = append(problems, absence(s.shown))
 	}
 	for _, w := range s.warnings {
 		problems = append(problems, api.Problem{
-			Level: w.Level, Code: w.Code, Subject: s.name, Message: fmt.Sprintf("server %s %s", s.name, f.clean(w.Message, lineWidth)),
+			Level: w.Level, Code: w.Code, Subject: s.name, Message: fmt.Sprintf("server %s %s", s.name, f.clean(w.Message)),
 			Hint: fmt.Sprintf("`harness mcp logs %s` shows its output", s.name),
 		})
 	}

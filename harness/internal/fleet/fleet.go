@@ -26,7 +26,7 @@ type Options struct {
 	Secrets *secret.Set
 	Keeper  *proc.Keeper // the caller closes it, after the fleet
 	Retry   retry.Policy
-	// Emit gets ServerState, ToolsChanged and FleetSettled events, in order. It must not block.
+	// Emit gets ServerState, ToolsChanged, ListsChanged and FleetSettled events, in order. It must not block.
 	Emit    func(api.EventData)
 	Version string
 }

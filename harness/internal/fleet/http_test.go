@@ -39,7 +39,7 @@ func TestExpiredSessionIsRenewedAndItsCallsRepeated(t *testing.T) {
 			w.call("a", "expire", "{}")
 			var waits []func() (string, error)
 			for range 5 {
-				waits = append(waits, w.background(w.ctx(), "a", "echo", "{}"))
+				waits = append(waits, w.background(w.ctx(), "echo", "{}"))
 			}
 			for _, wait := range waits {
 				_, err := wait()
@@ -57,7 +57,7 @@ func TestCallWaitsForARestartedHTTPServer(t *testing.T) {
 	w.run(entry)
 	server.Close()
 	w.eventually("the drop", func() bool { return w.row("a").State == api.Retrying })
-	wait := w.background(w.ctx(), "a", "echo", "{}")
+	wait := w.background(w.ctx(), "echo", "{}")
 	w.remote("a", "--http", strings.Split(entry.URL, "/")[2])
 	_, err := wait()
 	w.must(err)
@@ -138,6 +138,20 @@ func TestSignInIsAskedForOnlyWhenItIsNeeded(t *testing.T) {
 	w.fails("a", "append", "{}", false, "sign-in")
 	w.contains(w.problem("server_needs_auth", api.LevelError), "server a")
 	w.works("a")
+}
+
+func TestModernServerThatWantsASignInSaysSo(t *testing.T) {
+	w := newWorld(t)
+	w.run(w.behind(func(rw http.ResponseWriter, r *http.Request, _ string) bool {
+		if r.Header.Get("Mcp-Protocol-Version") == "" {
+			rw.WriteHeader(http.StatusBadRequest)
+		} else {
+			rw.Header().Set("WWW-Authenticate", "Bearer")
+			rw.WriteHeader(http.StatusUnauthorized)
+		}
+		return true
+	}))
+	w.is("a", api.NeedsAuth)
 }
 
 func TestRetryAfterReachesThePolicy(t *testing.T) {

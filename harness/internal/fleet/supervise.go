@@ -192,6 +192,9 @@ func (v *supervisor) relist(ctx context.Context, c *conn.Conn) bool {
 			v.s.memory.Catalog = catalog
 		}
 	})
+	v.mu.Lock()
+	v.emit(api.ListsChanged{Server: v.s.name})
+	v.unlock()
 	v.remember(v.s)
 	return err == nil
 }
@@ -199,6 +202,9 @@ func (v *supervisor) relist(ctx context.Context, c *conn.Conn) bool {
 // failed shows a failure before the retry policy is asked, which can take a while.
 func (v *supervisor) failed(failure *conn.Failure) {
 	s := v.s
+	if failure.Class == conn.Itself {
+		return // rest shows it
+	}
 	stderr := s.output.Stderr()
 	reason := v.explain(failure, stderr)
 	stderr = v.cleanLines(lastLines(stderr), lineWidth)
@@ -217,6 +223,10 @@ func (v *supervisor) failed(failure *conn.Failure) {
 // rest asks the retry policy, and waits for the next attempt.
 func (v *supervisor) rest(failure *conn.Failure) {
 	s := v.s
+	if failure.Class == conn.Itself {
+		v.standDown()
+		return
+	}
 	next := v.series.Next(v.ctx, sdk.Failure{Class: failure.Class, Message: s.reason, RetryAfterMS: failure.RetryAfter.Milliseconds()})
 	if v.ctx.Err() != nil {
 		return
@@ -225,7 +235,7 @@ func (v *supervisor) rest(failure *conn.Failure) {
 	v.change(s, func() {
 		s.phase, s.rounds = resting, s.rounds+1
 		if next.Reason != "" {
-			s.reason += " (" + v.clean(next.Reason, lineWidth) + ")"
+			s.reason += " (" + v.clean(next.Reason) + ")"
 		}
 		if next.Problem != nil {
 			v.keepProblem(*next.Problem)
@@ -243,6 +253,21 @@ func (v *supervisor) rest(failure *conn.Failure) {
 	}
 	if !next.Retry {
 		v.series.Reset()
+	}
+}
+
+// standDown lists a server that turned out to be our own gateway as disabled. It
+// is tried again only when asked for.
+func (v *supervisor) standDown() {
+	s := v.s
+	v.change(s, func() {
+		s.phase, s.state, s.reason, s.stderr, s.rounds = resting, api.State(api.Disabled), api.OwnGateway, nil, s.rounds+1
+		s.memory.Catalog, s.memory.Troubled = nil, false
+	})
+	v.remember(s)
+	select {
+	case <-s.kick:
+	case <-v.ctx.Done():
 	}
 }
 

@@ -31,7 +31,7 @@ func (f *Fleet) Ready(ctx context.Context, w Wait) error {
 		hopeless := false
 		for _, s := range f.servers {
 			var end time.Time
-			if w.insistsOn(s.entry) && s.state != api.Connected {
+			if w.insistsOn(s.entry) && s.state.Missing() {
 				missing, end = append(missing, s.shown), deadline
 				hopeless = hopeless || s.givenUp()
 			}

@@ -191,13 +191,13 @@ func (w *world) failed(err error, sent bool, words ...string) {
 	w.contains(e.Error(), append(words, map[bool]string{true: "outcome unknown", false: "not sent"}[sent])...)
 }
 
-// background makes a call, and returns its text or error later.
-func (w *world) background(ctx context.Context, server, tool, arguments string) func() (string, error) {
+// background makes a call to the server a, and returns its text or error later.
+func (w *world) background(ctx context.Context, tool, arguments string) func() (string, error) {
 	var result api.Result
 	var err error
 	var done sync.WaitGroup
 	done.Go(func() {
-		result, err = w.Call(ctx, Request{Server: server, Tool: tool, Arguments: json.RawMessage(arguments)})
+		result, err = w.Call(ctx, Request{Server: "a", Tool: tool, Arguments: json.RawMessage(arguments)})
 	})
 	return func() (string, error) {
 		done.Wait()

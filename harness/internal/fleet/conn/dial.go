@@ -60,6 +60,10 @@ func Dial(ctx context.Context, o Options, era Era) (*Conn, Era, *Failure) {
 			return c, c.era(era), nil
 		}
 		failure := cmp.Or(c.Failure(), AsFailure(err))
+		if failure.Class == Protocol {
+			// A modern server that wants a sign-in may refuse the old handshake for being old.
+			failure = cmp.Or(c.probe.denied.Load(), failure)
+		}
 		c.fail(failure)
 		c.Close()
 		// That a mistyped URL is no SSE endpoint either would only mislead.
@@ -159,7 +163,7 @@ func (c *Conn) offers() *mcp.ServerCapabilities {
 
 func (c *Conn) client(era Era) *mcp.Client {
 	capabilities := &mcp.ClientCapabilities{
-		RootsV2:     &mcp.RootCapabilities{},
+		RootsV2:     &mcp.RootCapabilities{}, //nolint:staticcheck // roots are deprecated, and servers still ask for them
 		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
 	}
 	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}})
@@ -173,7 +177,7 @@ func (c *Conn) client(era Era) *mcp.Client {
 		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) {},
 	})
 	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(c.o.Dirs.Root), "/")}
-	client.AddRoots(&mcp.Root{URI: root.String(), Name: filepath.Base(c.o.Dirs.Root)})
+	client.AddRoots(&mcp.Root{URI: root.String(), Name: filepath.Base(c.o.Dirs.Root)}) //nolint:staticcheck // as above
 	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			x := exchangeOf(ctx)

@@ -132,7 +132,9 @@ func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
 // unauthorized ends a connection, but not a handshake: a server that lets anyone
 // initialize may want a sign-in for the methods that it does not know, like the probe.
 func (g gate) unauthorized(f *Failure) {
-	if g.c.Protocol() != "" {
+	if g.c.Protocol() == "" {
+		g.c.probe.denied.Store(f)
+	} else {
 		g.c.fail(f)
 	}
 }

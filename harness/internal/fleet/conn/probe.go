@@ -3,6 +3,7 @@ package conn
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -10,6 +11,8 @@ import (
 
 // A probe follows the server/discover request that opens a connection.
 type probe struct {
+	denied atomic.Pointer[Failure] // if it was asked for a sign-in
+
 	mu                 sync.Mutex
 	id                 jsonrpc.ID
 	abort              context.CancelFunc
