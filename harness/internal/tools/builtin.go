@@ -29,7 +29,7 @@ const (
 
 func (r *Runner) prepareBuiltIn(j *job, b builtIn) error {
 	j.action = policy.Action{Kind: policy.BuiltIn, Name: b.name, Tool: b.name}
-	j.reads = func() bool { return b.reads }
+	j.parallel = func() bool { return b.reads }
 	switch b.name {
 	case "read":
 		return with(j, b, r.prepareRead)

@@ -30,9 +30,12 @@ func (r *Runner) prepareTool(j *job) error {
 		return fmt.Errorf("%s is not open to cards", tool.Name)
 	}
 	j.action, j.view = policy.Action{Kind: policy.Tool, Name: tool.Name, Server: tool.Server, Tool: tool.Tool}, tool.View
-	j.reads = func() bool {
-		var hints struct{ ReadOnlyHint bool }
-		return json.Unmarshal(tool.Annotations, &hints) == nil && hints.ReadOnlyHint
+	j.parallel = func() bool {
+		var hints struct{ ReadOnlyHint, DestructiveHint *bool }
+		if json.Unmarshal(tool.Annotations, &hints) != nil || hints.ReadOnlyHint == nil && hints.DestructiveHint == nil {
+			return true // the model asked for them together, and the server says nothing against it
+		}
+		return hints.ReadOnlyHint != nil && *hints.ReadOnlyHint
 	}
 	j.run = func(ctx context.Context) (api.Result, error) {
 		return r.opts.Fleet.Call(ctx, fleet.Request{Server: tool.Server, Tool: tool.Tool, Arguments: j.call.Arguments, Elicit: r.elicit(j),

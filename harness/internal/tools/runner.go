@@ -98,8 +98,8 @@ type job struct {
 	run  func(context.Context) (api.Result, error)
 	diff string
 	view string // of its card
-	// reads says that it changes nothing, so that it can run beside others like it.
-	reads func() bool
+	// parallel says that it can run beside its neighbours in a step.
+	parallel func() bool
 	clock *code.Clock // of the script that makes it
 	ran   bool
 }
@@ -111,16 +111,17 @@ func (r *Runner) Run(ctx context.Context, call api.Call) (api.Result, error) {
 }
 
 // maxParallel bounds the calls of one step that run at once.
-const maxParallel = 8
+const maxParallel = 32
 
-// RunAll makes one step's calls in their order. Neighbours that only read run at
-// once. Each call is answered in the journal, also after ctx has ended.
+// RunAll makes one step's calls at once, except that one which is known to change
+// things runs alone, in its place. Each call is answered in the journal, also
+// after ctx has ended.
 func (r *Runner) RunAll(ctx context.Context, calls []api.Call) error {
 	var group sync.WaitGroup
 	errs, slots := make([]error, len(calls)), make(chan struct{}, maxParallel)
 	for i, call := range calls {
 		j := r.prepare(call)
-		if len(calls) > 1 && j.refusal == nil && j.reads() {
+		if len(calls) > 1 && j.refusal == nil && j.parallel() {
 			slots <- struct{}{}
 			group.Go(func() {
 				_, errs[i] = r.do(ctx, j)
@@ -234,7 +235,7 @@ func newJob(call api.Call) *job {
 	if call.ID == "" {
 		call.ID = "call_" + rand.Text()
 	}
-	j := &job{reads: func() bool { return false }}
+	j := &job{parallel: func() bool { return false }}
 	call.Arguments, j.refusal = object(call.Arguments)
 	j.asked, j.call = call, call
 	return j

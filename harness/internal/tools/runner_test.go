@@ -71,7 +71,7 @@ func TestMistakesGetHelp(t *testing.T) {
 	}
 }
 
-func TestOnlyReadingNeighboursRunAtOnce(t *testing.T) {
+func TestCallsRunAtOnceUnlessTheyAreKnownToWrite(t *testing.T) {
 	w := newWorld(t)
 	var pair sync.WaitGroup
 	pair.Add(2)
@@ -83,7 +83,7 @@ func TestOnlyReadingNeighboursRunAtOnce(t *testing.T) {
 		return api.TextResult("ok"), nil
 	}
 	meet, put := call("mcp__s__echo", `{"meet":1}`), call("mcp__s__put", "{}")
-	w.must(w.RunAll(t.Context(), []api.Call{meet, meet, put, put, call("mcp__s__echo", "{}")}))
+	w.must(w.RunAll(t.Context(), []api.Call{meet, call("mcp__s__think", `{"meet":1}`), put, put, call("mcp__s__echo", "{}")}))
 	w.steps = w.steps[6:]
 	w.wantSteps("judge c mcp__s__put true by --yes", "send put", "finish c mcp__s__put ok",
 		"judge c mcp__s__put true by --yes", "send put", "finish c mcp__s__put ok",

@@ -63,6 +63,7 @@ func newWorld(t testing.TB) *world {
 		Servers: []api.ServerState{{Name: "s", State: api.Connected}, {Name: "my.db", State: api.Retrying, Reason: "no such host"}},
 		Tools:   []api.Tool{tool("s", "echo"), tool("s", "put"), tool("s", "click"), tool("s", "think")}}
 	w.snapshot.Tools[0].Annotations = json.RawMessage(`{"readOnlyHint": true}`)
+	w.snapshot.Tools[1].Annotations = json.RawMessage(`{"readOnlyHint": false}`)
 	w.snapshot.Tools[2].AppOnly, w.snapshot.Tools[3].ModelOnly = true, true
 	w.serve = func(_ context.Context, r fleet.Request) (api.Result, error) {
 		return api.TextResult(string(r.Arguments)), nil
