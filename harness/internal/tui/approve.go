@@ -22,7 +22,7 @@ func (c *Chat) approve(ctx context.Context, a api.Approval) (api.Consent, error)
 	}
 	answers := []api.Consent{api.AllowOnce}
 	if len(a.Rules) > 0 {
-		q.options = append(q.options, option{label: "Yes, for this session"}, option{label: "Yes, always", detail: "saved in your settings"})
+		q.options = append(q.options, option{label: "Yes, and add the rule for this session"}, option{label: "Yes, and save the rule in my settings"})
 		answers = append(answers, api.AllowSession, api.AllowAlways)
 	}
 	q.options, answers = append(q.options, option{label: "No"}), append(answers, api.Refuse)
@@ -60,11 +60,14 @@ func approvalRows(a api.Approval, width int) []string {
 	} else if subject := callSubject(a); subject != "" {
 		rows = style.Chop(style.Cyan.Of(style.Clean(subject)), width)
 	}
-	why := "Asked because: " + text.Line(a.Reason)
-	if len(a.Rules) > 0 {
-		why += "\n2 and 3 allow: " + text.Line(strings.Join(a.Rules, ", "))
+	if len(rows) > 0 {
+		rows = append(rows, "")
 	}
-	return append(rows, style.Wrap(style.Dim.Of(why), width)...)
+	rows = append(rows, style.Hang(style.Dim.Of("Why ask: "), style.Dim.Of(text.Line(a.Reason)), width)...)
+	if len(a.Rules) > 0 {
+		rows = append(rows, style.Hang(style.Dim.Of("Rule:    "), text.Line(strings.Join(a.Rules, ", ")), width)...)
+	}
+	return rows
 }
 
 // callSubject returns a command with its lines, or else the call's arguments.

@@ -30,6 +30,7 @@ func (c *Chat) begin(ctx context.Context) error {
 		c.show(func(v *view) { v.problem(api.AsError(err).Problem("")) })
 	}
 	c.host.Fleet.Start()
+	c.show(func(v *view) { v.started = true })
 	c.host.Listen()
 	c.host.Watch()
 	c.setModel(c.model())
@@ -78,7 +79,8 @@ func (c *Chat) welcome(ctx context.Context) error {
 		for _, tool := range tools {
 			cells = append(cells, []string{text.Line(tool), style.Cyan.Of(text.Line(strings.Join(names[tool], ", ")))})
 		}
-		return append(style.Columns(cells, width), style.Wrap(style.Dim.Of("Their files are only read, never changed. This is asked once."), width)...)
+		rows := style.Wrap(style.Dim.Of("Their files are read, and never changed. This is asked once."), width)
+		return slices.Concat(rows, []string{""}, style.Columns(cells, width))
 	}
 	for _, tool := range tools {
 		q.options = append(q.options, option{label: tool, detail: text.Count(len(names[tool]), "server"), on: true})
@@ -97,7 +99,7 @@ func (c *Chat) welcome(ctx context.Context) error {
 		}
 		c.say(markOff, fmt.Sprintf("Not using the servers of %s. `%s mcp enable --source %[1]s` undoes that.", tool, c.options.Name))
 	}
-	if err := c.host.Refresh(ctx); err != nil {
+	if err := c.host.CatchUp(ctx); err != nil {
 		c.leave()
 		return err
 	}
@@ -143,7 +145,7 @@ func (c *Chat) askTrust(ctx context.Context) error {
 		return err
 	}
 	c.say(markGood, "Trusted "+text.Count(len(pending), "item")+" of this project.")
-	return c.host.Refresh(ctx)
+	return c.host.CatchUp(ctx)
 }
 
 func (c *Chat) pendingRows(pending []projection.Pending, width int) []string {
@@ -162,7 +164,7 @@ func (c *Chat) pendingRows(pending []projection.Pending, width int) []string {
 }
 
 func (c *Chat) trustCommand(ctx context.Context, _ string) error {
-	if err := c.host.Refresh(ctx); err != nil {
+	if err := c.host.CatchUp(ctx); err != nil {
 		return err
 	}
 	if c.declined = ""; c.host.View().Trusted {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,10 +34,10 @@ func (v *view) call(id string) *runningCall {
 func (r *runningCall) row(now time.Time, width int) string {
 	var facts []string
 	if took := now.Sub(r.since); took >= time.Second {
-		facts = append(facts, took.Truncate(time.Second).String())
+		facts = append(facts, style.Dim.Of(took.Truncate(time.Second).String()))
 	}
 	if p := r.progress; p.Total > 0 {
-		facts = append(facts, fmt.Sprintf("%.0f%%", 100*p.Progress/p.Total))
+		facts = append(facts, style.Dim.Of(fmt.Sprintf("%.0f%%", 100*p.Progress/p.Total)))
 	}
 	return callRow(markOff, r.Call, r.Summary, facts, r.progress.Message, width)
 }
@@ -54,7 +53,7 @@ func callRow(m mark, call api.Call, summary string, facts []string, outcome stri
 		row = "  " + row
 	}
 	for _, fact := range facts {
-		tail += style.Dim.Of(" · ") + style.Dim.Of(fact)
+		tail += style.Dim.Of(" · ") + fact
 	}
 	row = style.Fit(row, width-style.Width(tail)) + tail
 	if room := width - style.Width(row); outcome != "" && room > 12 {
@@ -65,7 +64,7 @@ func callRow(m mark, call api.Call, summary string, facts []string, outcome stri
 
 func (v *view) callEnded(e api.CallEnded) {
 	v.calls = slices.DeleteFunc(v.calls, func(r *runningCall) bool { return r.Call.ID == e.Call.ID })
-	v.printCall(e, duration(e.DurationMS))
+	v.printCall(e, style.Dim.Of(duration(e.DurationMS)))
 }
 
 // printCall prints a finished call, with its error or its diff below it.
@@ -86,10 +85,9 @@ func (v *view) printCall(e api.CallEnded, facts ...string) {
 	}
 	d := parseDiff(e.Diff)
 	rows := []string{callRow(markGood, e.Call, e.Summary, append(facts, d.counts()), "", v.width)}
-	if !shown {
-		rows = append(rows, style.Indent("  ", d.rows(v.width-2, maxDiffRows))...)
+	if v.print(tight, rows); !shown {
+		v.printed, v.last = append(v.printed, style.Indent("  ", d.rows(v.width-2, maxDiffRows))...), loose
 	}
-	v.print(tight, rows)
 }
 
 // outcome returns the start of a result, where that says something.
@@ -102,7 +100,7 @@ func outcome(e api.CallEnded, program string) string {
 	}
 	first, _, more := strings.Cut(strings.TrimSpace(e.Preview), "\n")
 	if len(first) < 3 {
-		return cmp.Or(e.Preview, first) // the brace that opens some JSON
+		return e.Preview // the brace that opens some JSON
 	}
 	if more {
 		first += " …"
@@ -112,6 +110,8 @@ func outcome(e api.CallEnded, program string) string {
 
 func duration(ms int64) string {
 	switch took := time.Duration(ms) * time.Millisecond; {
+	case ms == 0:
+		return "<1ms"
 	case took < time.Second:
 		return fmt.Sprintf("%dms", ms)
 	case took < time.Minute:

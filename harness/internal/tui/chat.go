@@ -66,7 +66,7 @@ type Chat struct {
 func New(o Options) *Chat {
 	c := &Chat{options: o, changed: make(chan struct{}, 1)}
 	c.options.Session.Person = host.Person{Approve: c.approve, Elicit: c.elicit}
-	c.view = view{name: o.Name, secrets: o.Secrets, told: map[string]bool{}, servers: map[string]api.State{}, spilled: map[string]bool{}}
+	c.view = newView(o.Name, o.Secrets)
 	return c
 }
 
@@ -168,7 +168,9 @@ func (c *Chat) draw(s *screen.Screen) (moving bool, err error) {
 	c.mu.Lock()
 	v := &c.view
 	v.width, v.height = s.Size()
-	v.status.servers = c.host.Fleet.Snapshot().Servers
+	if v.started {
+		v.status.servers = c.host.Fleet.Snapshot().Servers
+	}
 	frame := v.frame(time.Now())
 	moving = len(v.jobs) > 0 || time.Now().Before(v.leaving)
 	c.mu.Unlock()

@@ -177,8 +177,8 @@ func (c *Chat) modelCommand(ctx context.Context, name string) error {
 }
 
 func (c *Chat) setModel(m model.Model) {
-	window := m.Facts().Window
-	c.show(func(v *view) { v.status.model, v.status.window = m, window })
+	facts := m.Facts()
+	c.show(func(v *view) { v.status.model, v.status.facts = m, facts })
 }
 
 func (c *Chat) toolsCommand(_ context.Context, word string) error {

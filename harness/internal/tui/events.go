@@ -19,7 +19,6 @@ func (c *Chat) hear(event api.EventData) {
 	v := &c.view
 	switch e := event.(type) {
 	case api.TurnStarted:
-		v.status.turns = e.Turn
 		if slices.ContainsFunc(c.host.Fleet.Snapshot().Problems, starting) {
 			v.label("Waiting for servers")
 		}
@@ -102,10 +101,13 @@ func (v *view) turnEnded(outcome api.Outcome) {
 // serverChanged gives a server one line when it goes, or gets worse, and one when it is back.
 func (v *view) serverChanged(s api.ServerState) {
 	before := v.servers[s.Name]
-	if s.State == before || s.State == api.Starting {
+	// Short of a drop, retrying is news only once the policy has chosen it, and not when a person has.
+	news := s.State != api.Retrying || before == api.Connected || before == "" && !s.NextRetry.IsZero()
+	if s.State == before || s.State == api.Starting || !news {
 		return
 	}
 	v.servers[s.Name] = s.State
+	v.dropped[s.Name] = v.dropped[s.Name] || before == api.Connected
 	m, what, next := markBad, "", ""
 	switch s.State {
 	case api.Connected:
@@ -113,7 +115,7 @@ func (v *view) serverChanged(s api.ServerState) {
 			return
 		}
 		m, what, s.Reason = markGood, "is back, with "+text.Count(s.Tools, "tool"), ""
-		if before != api.Retrying && before != api.GaveUp && before != api.Stopped {
+		if !v.dropped[s.Name] {
 			what = "is connected, with " + text.Count(s.Tools, "tool")
 		}
 	case api.Retrying:

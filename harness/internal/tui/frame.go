@@ -23,12 +23,12 @@ func (v *view) frame(now time.Time) screen.Frame {
 	rule := style.Dim.Of(strings.Repeat("─", v.width))
 	box := []string{rule}
 	if len(v.questions) > 0 {
-		rows, row, column := v.questionRows(v.questions[0], now)
+		rows, row, column := v.questionRows(v.questions[0])
 		box, f.Row, f.Column, f.NoCursor = append(box, rows...), 1+max(row, 0), column, row < 0
 	} else {
 		rows, row, column := v.draft.Rows(v.draftWidth(), max(1, min(maxDraftRows, v.height-5)))
 		if v.draft.Empty() {
-			rows[0] = style.Dim.Of(v.placeholder())
+			rows[0] = style.Dim.Of(v.placeholder(now))
 		}
 		box, f.Row, f.Column = append(box, style.Indent(markUser.String(), rows)...), 1+row, 2+column
 	}
@@ -44,8 +44,8 @@ func (v *view) frame(now time.Time) screen.Frame {
 // draftWidth leaves room for the mark, and for the cursor after a full row.
 func (v *view) draftWidth() int { return max(2, v.width-3) }
 
-func (v *view) placeholder() string {
-	if j := v.mainJob(); j != nil && v.status.turns > 0 {
+func (v *view) placeholder(now time.Time) string {
+	if j := v.mainJob(); j != nil && now.Sub(j.since) >= quiet {
 		return "Type ahead: it is sent when this is done"
 	}
 	return "Ask anything · / for commands · @ for files"
@@ -83,7 +83,7 @@ func (v *view) progress(now time.Time) []string {
 	}
 	rows = append(append(rows, listed(running)...), "")
 	for _, j := range v.jobs {
-		if now.Sub(j.since) >= quiet || j.main && len(rows) > 1 {
+		if now.Sub(j.since) >= quiet {
 			rows = append(rows, j.row(now))
 		}
 	}

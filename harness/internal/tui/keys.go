@@ -51,14 +51,11 @@ func (c *Chat) press(k key, now time.Time) {
 			return
 		}
 	}
-	if len(v.questions) > 0 && v.pressQuestion(k, now) {
+	if len(v.questions) > 0 && v.pressQuestion(k) {
 		return
 	}
 	if len(v.questions) > 0 || !c.pressMenu(k) {
 		c.pressDraft(k)
-	}
-	if v.typed = now; v.draft.Empty() {
-		v.typed = time.Time{}
 	}
 	c.suggest()
 }

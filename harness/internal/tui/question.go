@@ -1,25 +1,20 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/harness/harness/harness/internal/text"
 	"github.com/harness/harness/harness/internal/tui/editor"
 	"github.com/harness/harness/harness/internal/tui/style"
 )
 
-const (
-	maxOptionRows = 8
-	// pause is how long typing must have stopped before a question takes keys, so that
-	// what was meant for the draft approves nothing.
-	pause = time.Second
-)
+const maxOptionRows = 8
 
 // errDismissed is the answer to a question that was closed with Esc.
 var errDismissed = errors.New("dismissed")
@@ -97,15 +92,16 @@ func (q *question) matches() []int {
 	return found
 }
 
-func (v *view) typing(q *question, now time.Time) bool { return !q.invited && now.Sub(v.typed) < pause }
+// typing reports whether keys go on to the draft, so that what was meant for it approves nothing.
+func (v *view) typing(q *question) bool { return !q.invited && !v.draft.Empty() }
 
 // pressQuestion reports whether the key was the question's. The others are the draft's.
-func (v *view) pressQuestion(k key, now time.Time) bool {
+func (v *view) pressQuestion(k key) bool {
 	q := v.questions[0]
 	matches := q.matches()
-	if answer, ok := q.inWords(v.draft.Shown()); ok && k.name == "enter" {
+	if answer, ok := q.inWords(v.draft.Shown()); ok && k.name == "enter" && v.typing(q) {
 		v.setDraft("")
-		q.chosen, v.typed = answer, time.Time{}
+		q.chosen = answer
 		v.close(q, nil)
 		return true
 	}
@@ -113,12 +109,13 @@ func (v *view) pressQuestion(k key, now time.Time) bool {
 	switch {
 	case k.name == "esc", k.name == "ctrl+c":
 		v.close(q, errDismissed)
+	case v.typing(q):
+		q.invited = k.name == "up" || k.name == "down"
+		return q.invited
 	case len(matches) > 0 && (k.name == "up" || k.name == "ctrl+p" || k.name == "shift+tab"):
-		q.at, q.invited = (q.at+len(matches)-1)%len(matches), true
+		q.at = (q.at + len(matches) - 1) % len(matches)
 	case len(matches) > 0 && (k.name == "down" || k.name == "ctrl+n" || k.name == "tab"):
-		q.at, q.invited = (q.at+1)%len(matches), true
-	case v.typing(q, now):
-		return false
+		q.at = (q.at + 1) % len(matches)
 	case k.name == "enter":
 		v.confirm(q, matches)
 	case q.form == search || q.form == field:
@@ -168,14 +165,12 @@ func (v *view) confirm(q *question, matches []int) {
 
 // questionRows returns the question with the cursor's place; row is -1 if it has
 // none. A body that does not fit is printed, so that all of it can be read.
-func (v *view) questionRows(q *question, now time.Time) (rows []string, row, column int) {
+func (v *view) questionRows(q *question) (rows []string, row, column int) {
 	title := style.Hang(style.Yellow.Of("? "), style.Bold.Of(q.title), v.width)
 	answers, row, column := v.answerArea(q)
-	if !v.draft.Empty() && !q.invited {
-		draft, at, cell := v.draft.Rows(v.draftWidth(), 1)
-		if answers = append(answers, markUser.String()+draft[0]); v.typing(q, now) {
-			row, column = len(answers)-1+at, 2+cell
-		}
+	if v.typing(q) {
+		draft, _, cell := v.draft.Rows(v.draftWidth(), 1)
+		answers, row, column = append(answers, markUser.String()+draft[0]), len(answers), 2+cell
 	}
 	if q.body != nil {
 		body := style.Indent("  ", q.body(v.width-2))
@@ -202,19 +197,21 @@ func (v *view) answerArea(q *question) (rows []string, row, column int) {
 		rows = append(rows, style.Hang("  "+markBad.String(), q.refused, v.width)...)
 	}
 	if q.form != field {
-		rows = append(rows, q.optionRows(v.width, max(1, min(maxOptionRows, v.height-8)))...)
+		rows = append(rows, q.optionRows(v.width, max(1, min(maxOptionRows, v.height-8)), !v.typing(q))...)
 	}
 	keys := [...]string{
 		choice: "↑↓ and Enter, or a number", checklist: "↑↓ and Space to tick · Enter to go on",
 		search: "Type to narrow · ↑↓ and Enter", field: "Enter to answer",
 	}[q.form]
-	if q.escape == "" {
-		q.escape = "cancel"
+	if _, ok := q.inWords(v.draft.Shown()); v.typing(q) && ok {
+		keys = "Enter to answer"
+	} else if v.typing(q) {
+		keys = "You are typing ahead · ↓ to answer"
 	}
-	return append(rows, style.Dim.Of("  "+keys+" · Esc to "+q.escape)), row, column
+	return append(rows, style.Dim.Of("  "+keys+" · Esc to "+cmp.Or(q.escape, "cancel"))), row, column
 }
 
-func (q *question) optionRows(width, height int) []string {
+func (q *question) optionRows(width, height int, active bool) []string {
 	matches := q.matches()
 	if len(matches) == 0 {
 		return []string{style.Dim.Of("  Nothing matches.")}
@@ -231,6 +228,9 @@ func (q *question) optionRows(width, height int) []string {
 			o.label = "[ ] " + o.label
 		}
 		shown = append(shown, o)
+	}
+	if !active {
+		return list(shown, -1, width, height)
 	}
 	return list(shown, q.at, width, height)
 }
@@ -256,7 +256,7 @@ func list(options []option, at, width, height int) []string {
 		rows = append(rows, style.Fit(row+style.Dim.Of(o.detail), width))
 	}
 	if len(options) > len(shown) {
-		rows = append(rows, style.Dim.Of(fmt.Sprintf("  %d of %d", at+1, len(options))))
+		rows = append(rows, style.Dim.Of(fmt.Sprintf("  %d of %d", max(at, 0)+1, len(options))))
 	}
 	return rows
 }

@@ -103,7 +103,7 @@ func (c *Chat) measure() {
 	c.events.Flush()
 	c.show(func(v *view) {
 		s := &v.status
-		s.session, s.turns, s.tokens, s.cost = id, totals.Turns, totals.Tokens, totals.Usage.Cost
+		s.session, s.tokens, s.cost = id, totals.Tokens, totals.Usage.Cost
 	})
 }
 

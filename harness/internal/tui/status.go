@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +15,9 @@ import (
 // status is what the bottom line shows.
 type status struct {
 	model   model.Model
-	window  int64  // of the model; 0 until it is looked up
-	session string // empty until there is one
-	turns   int
-	tokens  int64 // in the context
+	facts   model.Facts // zero until they are looked up
+	session string      // empty until there is one
+	tokens  int64       // in the context
 	cost    float64
 	yes     bool
 	servers []api.ServerState
@@ -27,10 +27,10 @@ type status struct {
 func (s status) line(width int) string {
 	name := text.Line(s.model.Name())
 	short := name[strings.LastIndexByte(name, '/')+1:]
-	percent := fmt.Sprintf("%d%%", s.tokens*100/max(s.window, 1))
+	percent := fmt.Sprintf("%d%%", s.tokens*100/cmp.Or(s.facts.Window, model.DefaultWindow))
 	var cost, yes, line string
-	if s.cost > 0 {
-		cost = fmt.Sprintf("$%.2f", max(s.cost, 0.01))
+	if s.cost > 0 || s.facts.Input > 0 {
+		cost = fmt.Sprintf("$%.2f", s.cost)
 	}
 	if s.yes {
 		yes = style.Yellow.Of("--yes")

@@ -24,6 +24,7 @@ type view struct {
 	last    kind                 // of the last block
 	told    map[string]bool      // problems that have been shown
 	servers map[string]api.State // as the conversation last had them
+	dropped map[string]bool      // servers that were connected, and then were not
 	spilled map[string]bool      // calls whose diff was printed with their question
 
 	answer    markdown.Stream
@@ -33,14 +34,21 @@ type view struct {
 	jobs      []*job
 	questions []*question // the first is on the screen
 	status    status
+	started   bool // the fleet may run
 
 	draft   editor.Editor
 	queue   []string // typed ahead
 	history history
 	menu    menu
 	files   fileIndex
-	typed   time.Time // when a key last went to the draft
 	leaving time.Time // until when another Ctrl-C leaves
+}
+
+func newView(name string, secrets *secret.Set) view {
+	return view{
+		name: name, secrets: secrets,
+		told: map[string]bool{}, servers: map[string]api.State{}, dropped: map[string]bool{}, spilled: map[string]bool{},
+	}
 }
 
 // A kind of block decides whether a blank row sets it off from the one before.
@@ -49,7 +57,6 @@ type kind int
 const (
 	loose kind = iota
 	tight      // follows another tight block directly
-	echo       // what the person said; a command's reply follows it directly
 )
 
 // A mark opens a line of the conversation. It does not rely on its colour.
@@ -107,7 +114,7 @@ func (v *view) said(line string) {
 	if len(rows) > most {
 		rows = append(rows[:most], style.Dim.Of("…"))
 	}
-	v.print(echo, style.Indent(markUser.String(), rows))
+	v.print(loose, style.Indent(markUser.String(), rows))
 }
 
 // stream adds a piece of the model's answer.
@@ -169,7 +176,7 @@ func (v *view) problemRows(p api.Problem) []string {
 func (v *view) inChat(hint string) string {
 	pairs := []string{
 		"`harness trust`", "`/trust`", "`harness doctor`", "`/doctor`", "`harness mcp list`", "`/mcp`",
-		"`harness mcp connect", "`/mcp reconnect", "another --model", "another /model", "go on with --continue", "say to go on",
+		"`harness mcp connect", "`/mcp reconnect", "another --model", "another /model", "with --model", "with /model", "go on with --continue", "say to go on",
 	}
 	for _, verb := range mcpVerbs() {
 		pairs = append(pairs, "`harness mcp "+verb.name, "`/mcp "+verb.name)

@@ -43,6 +43,9 @@ func breakAt(line string, width int, words bool) (end, next int) {
 		} else if begun && words && line[end-1] != ' ' {
 			space = end
 		}
+		if cells > 1 && words && end > 0 && !strings.Contains("、。，）」！？", cluster) {
+			space = end // wide scripts have no spaces, and break anywhere
+		}
 		if used += cells; used > width && end > 0 {
 			if space > 0 {
 				return space, len(line) - len(strings.TrimLeft(line[space:], " "))
