@@ -74,24 +74,22 @@ func showProgress(a *app.App, h *host.Host) (stop func()) {
 	if !app.Terminal(a.Err) || a.Dirs.Env.Get("TERM") == "dumb" {
 		return func() {}
 	}
-	const restart = "\r\x1b[K"
+	// The cursor goes back to the start, so that any other line for stderr is written over this one.
+	show := func(line string) { fmt.Fprint(a.Err, "\x1b[K", text.Cut(text.Line(line), 76), "\r") }
 	subscription := h.Events.Subscribe(func(e api.Event) {
 		switch data := e.Data.(type) {
 		case api.ServerState:
-			fmt.Fprint(a.Err, restart, brief(api.Summary(h.Fleet.Snapshot().Servers)))
+			show(api.Summary(h.Fleet.Snapshot().Servers))
 		case api.CallProgress:
 			done := fmt.Sprint(data.Progress)
 			if data.Total > 0 {
 				done += fmt.Sprint("/", data.Total)
 			}
-			fmt.Fprint(a.Err, restart, brief(done+" "+data.Message))
+			show(done + " " + data.Message)
 		}
 	})
 	return func() {
 		subscription.Close()
-		fmt.Fprint(a.Err, restart)
+		show("")
 	}
 }
-
-// brief keeps a progress line from wrapping, which would leave it on the screen.
-func brief(line string) string { return text.Cut(text.Line(line), 76) }
