@@ -34,7 +34,8 @@ type ServerState struct {
 	NextRetry time.Time `json:"next_retry,omitzero"`
 	Stderr    []string  `json:"stderr,omitempty"` // the last lines
 	// Filtered are the server's own names of the tools that its filter left out.
-	Filtered []string `json:"-"`
+	Filtered     []string `json:"-"`
+	HasResources bool     `json:"-"`
 }
 
 // Fleet is the status of all servers, sorted by name.
