@@ -16,6 +16,7 @@ import (
 
 // approve asks whether a call may run. Esc refuses it and ends the turn.
 func (c *Chat) approve(ctx context.Context, a api.Approval) (api.Consent, error) {
+	a.Call.Arguments = c.options.Secrets.RedactJSON(a.Call.Arguments)
 	q := &question{
 		title: approvalTitle(a), body: func(width int) []string { return approvalRows(a, width) },
 		options: []option{{label: "Yes"}}, escape: "interrupt", call: a.Call.ID,
@@ -70,11 +71,13 @@ func approvalRows(a api.Approval, width int) []string {
 	return rows
 }
 
-// callSubject returns a command with its lines, or else the call's arguments.
+// callSubject returns a command or code with its lines, or else the call's arguments.
 func callSubject(a api.Approval) string {
-	var in struct{ Command string }
-	if a.Call.Name == "bash" && json.Unmarshal(a.Call.Arguments, &in) == nil {
-		return strings.TrimSpace(in.Command)
+	var in struct{ Command, Code string }
+	if json.Unmarshal(a.Call.Arguments, &in) == nil {
+		if lines, ok := map[string]string{"bash": in.Command, "run_code": in.Code}[a.Call.Name]; ok {
+			return strings.TrimSpace(lines)
+		}
 	}
 	var indented bytes.Buffer
 	if len(a.Summary) > 100 && strings.HasPrefix(a.Call.Name, "mcp__") && json.Indent(&indented, a.Call.Arguments, "", "  ") == nil {

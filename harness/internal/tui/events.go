@@ -96,6 +96,13 @@ func (v *view) turnEnded(outcome api.Outcome) {
 	if outcome.Stop == api.StopInterrupted {
 		v.note(markStop, "Interrupted")
 	}
+	for _, p := range outcome.Problems {
+		// A server's state has a line of its own, and the job tells of the turn's error.
+		state := slices.Contains([]api.State{api.Starting, api.Retrying, api.GaveUp, api.NeedsAuth, api.Stopped}, api.State(strings.TrimPrefix(p.Code, "server_")))
+		if !state && (outcome.Stop != api.StopError || p.Subject != outcome.Session) {
+			v.tell(p)
+		}
+	}
 }
 
 // serverChanged gives a server one line when it goes, or gets worse, and one when it is back.

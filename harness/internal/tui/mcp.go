@@ -90,7 +90,7 @@ func (c *Chat) listServers(v *view, verbs []string) {
 			detail += " · stale"
 		}
 		m := stateMark(s.State)
-		cells = append(cells, []string{m.String() + style.Bold.Of(v.clean(s.Name)), m.colour.Of(strings.ReplaceAll(string(s.State), "_", " ")), style.Dim.Of(detail)})
+		cells = append(cells, []string{m.String() + style.Bold.Of(v.clean(s.Name)), m.colour().Of(strings.ReplaceAll(string(s.State), "_", " ")), style.Dim.Of(detail)})
 	}
 	rows := append(style.Columns(cells, v.width-2), "")
 	rows = append(rows, style.Wrap(style.Dim.Of("/mcp "+strings.Join(verbs, " | ")), v.width-2)...)

@@ -72,29 +72,33 @@ func (c *Chat) suggest() {
 	}
 	word := before[strings.LastIndexAny(before, " \t\n")+1:]
 	var items []completion
-	switch lead := strings.Fields(before[:len(before)-len(word)]); {
-	case strings.HasPrefix(word, "@"):
+	if strings.HasPrefix(word, "@") {
 		items = c.completeFile(word[1:])
-	case before != v.draft.Shown():
-	case len(lead) == 0 && strings.HasPrefix(word, "/"):
-		for _, cmd := range c.commands() {
-			items = append(items, completion{option{label: strings.TrimSpace(cmd.name + " " + cmd.arguments), detail: cmd.about}, cmd.name + " ", true})
-		}
-		items = narrow(items, word[1:])
-	case len(lead) == 1 && lead[0] == "/mcp":
-		for _, verb := range mcpVerbs() {
-			items = append(items, completion{option{label: verb.name, detail: verb.about}, verb.name + " ", !verb.server})
-		}
-		items = narrow(items, word)
-	case len(lead) == 2 && lead[0] == "/mcp" && lead[1] != "reload":
-		for _, s := range c.host.Fleet.Snapshot().Servers {
-			items = append(items, completion{option{label: text.Line(s.Name), detail: string(s.State)}, s.Name + " ", true})
-		}
-		items = narrow(items, word)
+	} else if strings.HasPrefix(before, "/") && before == v.draft.Shown() {
+		items = c.completeCommand(strings.Fields(before[:len(before)-len(word)]), strings.TrimPrefix(word, "/"))
 	}
 	if word != v.menu.word || !slices.Equal(items, v.menu.items) {
 		v.menu = menu{items: items, word: word}
 	}
+}
+
+// completeCommand offers what may follow the words in lead.
+func (c *Chat) completeCommand(lead []string, part string) (items []completion) {
+	switch {
+	case len(lead) == 0:
+		for _, cmd := range c.commands() {
+			items = append(items, completion{option{label: strings.TrimSpace(cmd.name + " " + cmd.arguments), detail: cmd.about}, cmd.name + " ", true})
+		}
+	case len(lead) == 1 && lead[0] == "/mcp":
+		for _, verb := range mcpVerbs() {
+			items = append(items, completion{option{label: verb.name, detail: verb.about}, verb.name + " ", !verb.server})
+		}
+	case len(lead) == 2 && lead[0] == "/mcp" && lead[1] != "reload":
+		for _, s := range c.host.Fleet.Snapshot().Servers {
+			items = append(items, completion{option{label: text.Line(s.Name), detail: string(s.State)}, s.Name + " ", true})
+		}
+	}
+	return narrow(items, part)
 }
 
 // narrow keeps the items that hold part: first one that is just that, then those that start with it.

@@ -60,23 +60,33 @@ const (
 )
 
 // A mark opens a line of the conversation. It does not rely on its colour.
-type mark struct {
-	sign   string
-	colour style.Style
+type mark string
+
+const (
+	markGood mark = "✓"
+	markBad  mark = "✗"
+	markWarn mark = "!"
+	markInfo mark = "·"
+	markOff  mark = "○"
+	markStop mark = "■"
+	markUser mark = "›"
+)
+
+func (m mark) colour() style.Style {
+	switch m {
+	case markGood:
+		return style.Green
+	case markBad:
+		return style.Red
+	case markWarn, markStop:
+		return style.Yellow
+	case markUser:
+		return style.Cyan
+	}
+	return style.Dim
 }
 
-func (m mark) String() string { return m.colour.Of(m.sign) + " " }
-
-// These are never changed.
-var (
-	markGood = mark{"✓", style.Green}
-	markBad  = mark{"✗", style.Red}
-	markWarn = mark{"!", style.Yellow}
-	markInfo = mark{"·", style.Dim}
-	markOff  = mark{"○", style.Dim}
-	markStop = mark{"■", style.Yellow}
-	markUser = mark{"›", style.Cyan}
-)
+func (m mark) String() string { return m.colour().Of(string(m)) + " " }
 
 func (v *view) print(k kind, rows []string) {
 	if len(rows) == 0 {

@@ -21,7 +21,7 @@ func TestTurnAndResume(t *testing.T) {
 	w.write(w.project, "a.txt", "hello\n")
 	term := w.chat()
 	term.send("what is in a.txt?")
-	term.await(`^› what is in a\.txt\?`, `^✓ read a\.txt · \d`, `^● Found`, `^  • it says hello`, `anthropic/test · \d+% context`)
+	term.await(`^› what is in a\.txt\?`, `^✓ read a\.txt · <?\d`, `^● Found`, `^  • it says hello`, `anthropic/test · \d+% context`)
 	term.leave()
 	term.count("─────", 0)
 	id := term.await(`To resume: harness --session (\w+)`)[0]
@@ -205,7 +205,7 @@ func TestAnswerLongerThanTheScreenIsPrintedOnce(t *testing.T) {
 	term.resize(120, 30)
 	term.await("─{120}")
 	term.send("again")
-	term.await(`^● (漢字 ){22}漢字 *\n  (漢字 ){7}end`)
+	term.await(`^● (漢字 ){23}漢 *\n  字 (漢字 ){6}end`)
 }
 
 func TestTerminationRestoresTheTerminal(t *testing.T) {

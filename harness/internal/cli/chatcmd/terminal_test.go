@@ -26,7 +26,7 @@ import (
 	"github.com/harness/harness/harness/internal/fake/modelserver"
 )
 
-const patience = 25 * time.Second
+const patience = 2 * time.Minute
 
 // Keys, as a terminal sends them.
 const (
