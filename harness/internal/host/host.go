@@ -41,6 +41,7 @@ type Options struct {
 	Trust     bool
 	MCPConfig []string
 	NoSources bool
+	Kept      projection.Kept // of an earlier host of this folder
 }
 
 // A Host is one project at work. It is safe for concurrent use.
@@ -85,7 +86,7 @@ func Open(ctx context.Context, o Options) (*Host, error) {
 	h.life, h.end = context.WithCancel(context.WithoutCancel(ctx))
 	h.Projection = projection.New(projection.Options{
 		Dirs: o.Dirs, Log: o.Log, Secrets: o.Secrets, Plugins: h.Plugins, Managed: o.Managed, Wrapper: o.Wrapper,
-		Flags: o.Flags, Trust: o.Trust, MCPConfig: o.MCPConfig, NoSources: o.NoSources,
+		Flags: o.Flags, Trust: o.Trust, MCPConfig: o.MCPConfig, NoSources: o.NoSources, Kept: o.Kept,
 	})
 	h.Fleet = h.newFleet("")
 	if err := h.refresh(ctx); err != nil {

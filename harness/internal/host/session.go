@@ -45,13 +45,21 @@ type Session struct {
 	loop    turn.Loop
 }
 
-// Session opens a session. It does not fix the model: each turn names its own.
-func (h *Host) Session(o SessionOptions) (*Session, error) {
+// Permits refuses options that the managed settings forbid.
+func (h *Host) Permits(o SessionOptions) error {
 	if o.Yes && h.View().Settings.Managed.ForbidYes {
-		return nil, &api.Error{
+		return &api.Error{
 			Kind: api.Misuse, Code: "yes_forbidden", Message: "managed settings forbid --yes",
 			Hint: "leave it out, and allow what is needed under permissions.allow",
 		}
+	}
+	return nil
+}
+
+// Session opens a session. It does not fix the model: each turn names its own.
+func (h *Host) Session(o SessionOptions) (*Session, error) {
+	if err := h.Permits(o); err != nil {
+		return nil, err
 	}
 	open := h.Sessions.Create
 	if o.ID != "" {

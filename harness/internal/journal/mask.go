@@ -3,7 +3,6 @@ package journal
 import (
 	"slices"
 
-	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/transcript"
 )
@@ -21,7 +20,7 @@ func masked(e Entry, secrets *secret.Set) Entry {
 		call.Arguments, call.Verdict.Reason, e.Call = secrets.RedactJSON(call.Arguments), secrets.Redact(call.Verdict.Reason), &call
 	case e.Result != nil:
 		result := *e.Result
-		result.Result, e.Result = maskResult(result.Result, secrets), &result
+		result.Result, e.Result = secrets.RedactResult(result.Result), &result
 	case e.End != nil:
 		e.End = &End{e.End.Stop, e.End.Usage, secrets.Redact(e.End.Error)}
 	case e.Edit != nil && e.Edit.Patch != nil:
@@ -42,21 +41,9 @@ func maskBlocks(blocks []transcript.Block, secrets *secret.Set) []transcript.Blo
 	for i, b := range blocks {
 		blocks[i].Text, blocks[i].Arguments = secrets.Redact(b.Text), string(secrets.RedactJSON([]byte(b.Arguments)))
 		if b.Result != nil {
-			result := maskResult(*b.Result, secrets)
+			result := secrets.RedactResult(*b.Result)
 			blocks[i].Result = &result
 		}
 	}
 	return blocks
-}
-
-func maskResult(r api.Result, secrets *secret.Set) api.Result {
-	r.Structured, r.Meta, r.Content = secrets.RedactJSON(r.Structured), secrets.RedactJSON(r.Meta), slices.Clone(r.Content)
-	for i, c := range r.Content {
-		r.Content[i].Text, r.Content[i].URI = secrets.Redact(c.Text), secrets.Redact(c.URI)
-		if c.Resource != nil {
-			resource := *c.Resource
-			resource.Text, r.Content[i].Resource = secrets.Redact(resource.Text), &resource
-		}
-	}
-	return r
 }

@@ -54,7 +54,7 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 	if len(r.Content) == 1 && r.Content[0].Type == "text" && r.Structured == nil && r.Meta == nil {
 		return stored, nil
 	}
-	data, err := json.Marshal(maskResult(r, j.secrets))
+	data, err := json.Marshal(j.secrets.RedactResult(r))
 	if err != nil {
 		return nil, fmt.Errorf("encode a result: %w", err)
 	}

@@ -26,6 +26,11 @@ type Store struct {
 
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
+// IsID reports whether id is one that a session could have, in full.
+func IsID(id string) bool {
+	return len(id) == idLength && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") == ""
+}
+
 func (s Store) root() string    { return filepath.Join(s.Dirs.State, "sessions") }
 func (s Store) project() string { return filepath.Join(s.root(), s.Dirs.Project()) }
 
