@@ -1,0 +1,101 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/host/pool"
+)
+
+const (
+	heartbeat = 15 * time.Second
+	// stalled is how long one write may take before its reader is given up on.
+	stalled = 30 * time.Second
+)
+
+type eventsInput struct {
+	InFolder
+	Session string `query:"session" doc:"Leave out the events of other sessions"`
+	After   int64  `query:"after" minimum:"0" doc:"The seq of the last event that you have; by default, the stream starts now"`
+	LastID  int64  `header:"Last-Event-ID" minimum:"0" doc:"The same, and stronger"`
+}
+
+func (s *Server) eventRoutes(a huma.API) {
+	op := operation("GET /v1/events", "followEvents", "A folder's events")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "Server-sent events, each with its seq as id and one of these as data",
+		Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: eventSchema(a.OpenAPI().Components.Schemas)}},
+	}}
+	huma.Register(a, op, func(_ context.Context, in *eventsInput) (*huma.StreamResponse, error) {
+		feed, err := s.o.Pool.Feed(in.Dir)
+		if err != nil {
+			return nil, failureOf(err)
+		}
+		return &huma.StreamResponse{Body: func(ctx huma.Context) {
+			r, w := humago.Unwrap(ctx)
+			s.sent(stream(r.Context(), w, feed, in.Session, cmp.Or(in.LastID, in.After, feed.Seq())))
+		}}, nil
+	})
+}
+
+func stream(ctx context.Context, w http.ResponseWriter, feed *pool.Feed, session string, seq int64) error {
+	control := http.NewResponseController(w)
+	send := func(format string, args ...any) error {
+		err := control.SetWriteDeadline(time.Now().Add(stalled))
+		if err == nil {
+			_, err = fmt.Fprintf(w, format, args...)
+		}
+		return err
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	// With an id from the start, even a stream that carried no event can be resumed.
+	err := send("retry: 1000\nid: %d\n\n", seq)
+	for beat := time.Tick(heartbeat); err == nil; {
+		posts, more := feed.After(seq)
+		for _, post := range posts {
+			if seq = post.Seq; err == nil && (session == "" || post.Session == "" || post.Session == session) {
+				err = send("id: %d\ndata: %s\n\n", post.Seq, post.JSON)
+			}
+		}
+		if err = cmp.Or(err, control.Flush()); err != nil || more == nil {
+			break
+		}
+		select {
+		case <-more:
+		case <-beat:
+			err = send("id: %d\n\n", seq)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
+}
+
+func eventSchema(registry huma.Registry) *huma.Schema {
+	var all huma.Schema
+	for _, data := range []api.EventData{
+		api.TurnStarted{}, api.StepStarted{}, api.TextDelta{}, api.ReasoningDelta{}, api.StepEnded{}, api.StepRetrying{},
+		api.CallStarted{}, api.CallProgress{}, api.CallEnded{}, api.Repaired{}, api.Compacted{}, pool.Ended{}, api.Problem{},
+		api.ServerState{}, api.FleetSettled{}, api.ToolsChanged{},
+		pool.Question{}, pool.QuestionClosed{}, pool.SessionChanged{}, pool.FleetStopped{}, pool.Missed{},
+	} {
+		all.OneOf = append(all.OneOf, &huma.Schema{
+			Title: data.EventType(), Type: huma.TypeObject, Required: []string{"seq", "type", "session", "data"},
+			Properties: map[string]*huma.Schema{
+				"seq":     {Type: huma.TypeInteger, Format: "int64"},
+				"type":    {Type: huma.TypeString, Enum: []any{data.EventType()}},
+				"session": {Type: huma.TypeString},
+				"data":    registry.Schema(reflect.TypeOf(data), true, ""),
+			},
+		})
+	}
+	return &all
+}
