@@ -12,6 +12,9 @@ const (
 	Denied    Status = "denied"
 )
 
+// OwnGateway is the reason why an entry that runs `harness mcp serve` is Disabled.
+const OwnGateway = "it is harness's own gateway (`mcp serve`), which would run every server a second time"
+
 // Scope says how widely an entry applies.
 type Scope string
 

@@ -96,6 +96,12 @@ type ToolsChanged struct {
 	Tools int `json:"tools"`
 }
 
+// ListsChanged is sent when a server has announced a change to its tools, prompts
+// or resources, and the snapshot shows it.
+type ListsChanged struct {
+	Server string `json:"server"`
+}
+
 // EventType names each body in Event.Type.
 func (TurnStarted) EventType() string    { return "turn_started" }
 func (StepStarted) EventType() string    { return "step_started" }
@@ -113,3 +119,4 @@ func (Problem) EventType() string        { return "problem" }
 func (ServerState) EventType() string    { return "server_changed" }
 func (FleetSettled) EventType() string   { return "fleet_settled" }
 func (ToolsChanged) EventType() string   { return "tools_changed" }
+func (ListsChanged) EventType() string   { return "lists_changed" }

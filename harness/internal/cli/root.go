@@ -15,10 +15,12 @@ import (
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/cli/chatcmd"
 	"github.com/harness/harness/harness/internal/cli/configcmd"
+	"github.com/harness/harness/harness/internal/cli/gatewaycmd"
 	"github.com/harness/harness/harness/internal/cli/logincmd"
 	"github.com/harness/harness/harness/internal/cli/mcpcmd"
 	"github.com/harness/harness/harness/internal/cli/plugincmd"
 	"github.com/harness/harness/harness/internal/cli/runcmd"
+	"github.com/harness/harness/harness/internal/cli/servecmd"
 	"github.com/harness/harness/harness/internal/cli/sessioncmd"
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/text"
@@ -37,11 +39,13 @@ func newRoot(a *app.App) *cobra.Command {
 	mcp := mcpcmd.Command(a)
 	mcp.AddCommand(configcmd.Edits(a)...)
 	mcp.AddCommand(logincmd.Commands(a)...)
+	mcp.AddCommand(gatewaycmd.Command(a))
 	root.AddCommand(configcmd.Commands(a)...)
 	root.AddCommand(
 		runcmd.Command(a),
 		mcp,
 		sessioncmd.Command(a),
+		servecmd.Command(a),
 		plugincmd.Command(a),
 		demoCommand(a),
 		versionCommand(a),

@@ -78,7 +78,7 @@ func (w *world) Prepare(ctx context.Context) (turn.Step, error) {
 		for _, p := range problems {
 			w.Emit(p)
 		}
-		w.system, w.hasSystem = w.system+instructions(snap), true
+		w.system, w.hasSystem = w.system+Instructions(snap), true
 	}
 	for _, p := range snap.Problems {
 		if p.Code == "server_starting" {
@@ -91,8 +91,8 @@ func (w *world) Prepare(ctx context.Context) (turn.Step, error) {
 	}, nil
 }
 
-// instructions returns what the servers say about their own use.
-func instructions(snap *fleet.Snapshot) string {
+// Instructions returns what the servers say about their own use, to append to a text.
+func Instructions(snap *fleet.Snapshot) string {
 	var b strings.Builder
 	for _, server := range slices.Sorted(maps.Keys(snap.Instructions)) {
 		if says := strings.TrimSpace(snap.Instructions[server]); says != "" {
