@@ -24,6 +24,9 @@ var layers = []string{
 
 // part returns the layer that a folder of the module belongs to.
 func part(dir string) string {
+	if strings.HasPrefix(dir, "internal/abi") {
+		return "sdk" // the part of it that is not public
+	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(dir, "harness/internal/"), "/")
 	return name
 }
@@ -39,6 +42,8 @@ func forbidden(dir, imported string) string {
 		return ""
 	case !slices.Contains(layers, from):
 		return "its folder has no place among the layers"
+	case guest && from != "sdk" && strings.HasPrefix(ours, "internal/") && internal:
+		return "a first-party plugin has only what an outsider's has"
 	case guest && !standard && (!internal || part(ours) != "sdk" && part(ours) != from):
 		return "guests import only the standard library, sdk and each other"
 	case internal && slices.Index(layers, part(ours)) < slices.Index(layers, from):
@@ -84,6 +89,7 @@ func TestImportRulesCanFail(t *testing.T) {
 		"harness/internal/fleet/conn": module + "harness/internal/host",
 		"harness/internal/turn":       module + "harness/internal/fake/modelserver",
 		"plugins/retry":               module + "harness/internal/api",
+		"plugins/rules":               module + "internal/abi",
 		"sdk":                         "github.com/spf13/cobra",
 		"harness/internal/new":        "fmt",
 	} {

@@ -27,7 +27,7 @@ func hostReply(data unsafe.Pointer, size uint32)
 //go:wasmexport harness_v1_handle
 func handle(opSize, requestSize uint32) {
 	op := string(take(opSize))
-	reply := Handle(registered, op, take(requestSize), func(function string, request []byte) []byte {
+	reply := answerOp(registered, op, take(requestSize), func(function string, request []byte) []byte {
 		return take(hostCall(function, start(request), uint32(len(request))))
 	})
 	hostReply(start(reply), uint32(len(reply)))

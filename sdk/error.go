@@ -1,6 +1,10 @@
 package sdk
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/harness/harness/internal/abi"
+)
 
 // The codes with which a host function fails.
 const (
@@ -12,13 +16,10 @@ const (
 	CodeUnsupported = "unsupported"
 )
 
-// An Error is a failure with a name. Host functions return one, and a hook may.
-type Error struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *Error) Error() string { return e.Code + ": " + e.Message }
+// An Error is a failure with a name. Host functions return an *Error, and a hook may:
+//
+//	&sdk.Error{Code: "bad_catalog", Message: "it has no servers"}
+type Error = abi.Error
 
 // NotFound reports whether err says that a file or a message does not exist.
 func NotFound(err error) bool {

@@ -3,13 +3,15 @@ package sdk
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/harness/harness/internal/abi"
 )
 
 // Host is a hook's way to the world, for the length of one call. A path is
 // absolute, or starts with ~/ or ./ (the project).
 type Host struct {
 	config json.RawMessage
-	call   Caller
+	call   abi.Caller
 }
 
 // Config decodes the plugin's settings, plugins.NAME.config. With none it leaves
@@ -115,7 +117,7 @@ func (h *Host) Log(text string) {
 }
 
 func (h *Host) do(function string, request, into any) error {
-	return Decode(h.call(function, encode(request)), into)
+	return abi.Decode(h.call(function, encode(request)), into)
 }
 
 // encode is for the SDK's own values, which hold nothing that could fail to encode.

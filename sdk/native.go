@@ -4,14 +4,18 @@ package sdk
 
 import (
 	"embed"
-	"io/fs"
+
+	"github.com/harness/harness/internal/abi"
 )
 
 func register([]Plugin) {}
 
-//go:embed *.go grant/*.go plugintest/*.go
+//go:embed *.go plugintest/*.go
 var source embed.FS
 
-// Source returns the SDK's own files, which `harness plugin new` unpacks into a
-// project. It is not part of a Wasm build.
-func Source() fs.FS { return source }
+func init() {
+	abi.SDK.Source = source
+	abi.SDK.Handle = func(plugin any, op string, request []byte, call abi.Caller) []byte {
+		return answerOp([]Plugin{plugin.(Plugin)}, op, request, call)
+	}
+}

@@ -7,8 +7,9 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // The folders of a Host whose Request does not name its own.
@@ -87,12 +88,12 @@ func run[Answer any](h *Host, p sdk.Plugin, hook string, request any) (answer An
 		return answer, err
 	}
 	places := h.places()
-	data, err := sdk.Request(p.Name, places.Config, request)
+	data, err := abi.Request(p.Name, places.Config, request)
 	if err != nil {
 		return answer, err
 	}
 	w := world{Host: h, hook: hook, grants: grant.New(p.Grants, places), texts: h.files(places)}
-	err = sdk.Decode(sdk.Handle([]sdk.Plugin{p}, hook, data, w.call), &answer)
+	err = abi.Decode(abi.SDK.Handle(p, hook, data, w.call), &answer)
 	return answer, err
 }
 

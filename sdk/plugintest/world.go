@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // A world serves the host functions for one call of a hook.
@@ -33,11 +34,11 @@ func fail(code, format string, args ...any) error {
 func (w world) call(function string, data []byte) []byte {
 	var r request
 	if err := json.Unmarshal(data, &r); err != nil {
-		return sdk.Encode(nil, err)
+		return abi.Encode(nil, err)
 	}
 	if function == "log" {
 		w.Logs = append(w.Logs, r.Text)
-		return sdk.Encode(struct{}{}, nil)
+		return abi.Encode(struct{}{}, nil)
 	}
 	if r.Path != "" {
 		r.Path, _ = w.grants.Abs(r.Path)
@@ -48,7 +49,7 @@ func (w world) call(function string, data []byte) []byte {
 		call.Code = e.Code
 	}
 	w.Calls = append(w.Calls, call)
-	return sdk.Encode(value, err)
+	return abi.Encode(value, err)
 }
 
 func (w world) answer(function string, r request) (any, error) {

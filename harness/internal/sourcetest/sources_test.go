@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/harness/harness/harness/internal/document"
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/plugins/sources"
 	"github.com/harness/harness/sdk"
 	"github.com/harness/harness/sdk/plugintest"
@@ -162,21 +163,21 @@ func TestBusyPartsAreNotRead(t *testing.T) {
 		host := func(function string, request []byte) []byte {
 			var doc sdk.Doc
 			if err := json.Unmarshal(request, &doc); err != nil || function == "env.get" {
-				return sdk.Encode(struct{}{}, err)
+				return abi.Encode(struct{}{}, err)
 			}
 			if doc.Path != plugintest.Home+"/.claude.json" {
-				return sdk.Encode(nil, &sdk.Error{Code: sdk.CodeNotFound})
+				return abi.Encode(nil, &sdk.Error{Code: sdk.CodeNotFound})
 			}
 			reads++
 			before, err := document.Pick([]byte(state(1)), doc.Pick)
 			if after, _ := document.Pick([]byte(state(2)), doc.Pick); string(before) != string(after) {
 				t.Errorf("%s read %s, then %s", p.Name, before, after)
 			}
-			return sdk.Encode(map[string]json.RawMessage{"value": before}, err)
+			return abi.Encode(map[string]json.RawMessage{"value": before}, err)
 		}
-		request, err := sdk.Request(p.Name, nil, sdk.ResolveRequest{OS: "linux", Home: plugintest.Home, Root: plugintest.Root, Dir: plugintest.Root})
+		request, err := abi.Request(p.Name, nil, sdk.ResolveRequest{OS: "linux", Home: plugintest.Home, Root: plugintest.Root, Dir: plugintest.Root})
 		if err == nil {
-			err = sdk.Decode(sdk.Handle([]sdk.Plugin{p}, sdk.HookResolve, request, host), new(sdk.ResolveAnswer))
+			err = abi.Decode(abi.SDK.Handle(p, sdk.HookResolve, request, host), new(sdk.ResolveAnswer))
 		}
 		if err != nil {
 			t.Errorf("%s: %v", p.Name, err)

@@ -7,8 +7,9 @@ import (
 	"slices"
 
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // A Read is one host call that a plugin made.
@@ -53,7 +54,7 @@ type answer struct {
 }
 
 func answered(value any, err error) answer {
-	a := answer{data: sdk.Encode(value, err)}
+	a := answer{data: abi.Encode(value, err)}
 	if len(a.data) > worker.MaxMessage {
 		return answered(nil, errTooLarge(len(a.data)))
 	}

@@ -155,7 +155,7 @@ func readFile(r Read) answer {
 	if err != nil {
 		return answered(nil, fileError(r.Path, err))
 	}
-	// The document is JSON already, and sdk.Encode would scan it again.
+	// The document is JSON already, and abi.Encode would scan it again.
 	const before, after = `{"ok":{"value":`, `}}`
 	data := slices.Concat([]byte(before), value, []byte(after))
 	if len(data) > worker.MaxMessage {

@@ -14,8 +14,9 @@ import (
 	"slices"
 
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // A module is a Wasm file, known by its hash.
@@ -103,7 +104,7 @@ func (r *Runtime) describe(ctx context.Context, m *module) ([]sdk.Manifest, erro
 	reply, output, err := r.worker(m).Run(ctx, worker.Call{
 		Module: m.read, Op: "describe", Request: []byte("{}"), Linger: briefly,
 		Host: func(_ context.Context, function string, _ []byte) []byte {
-			return sdk.Encode(nil, fail(sdk.CodeUnsupported, "%s is not offered to describe", function))
+			return abi.Encode(nil, fail(sdk.CodeUnsupported, "%s is not offered to describe", function))
 		},
 	})
 	var answer struct{ Plugins []sdk.Manifest }

@@ -12,8 +12,9 @@ import (
 
 	"github.com/harness/harness/harness/internal/text"
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // How long a worker outlives a call. It takes tens of megabytes, and about a
@@ -69,7 +70,7 @@ func (p *Plugin) request(fields any) ([]byte, error) {
 	if p.Err != nil {
 		return nil, p.Err
 	}
-	return sdk.Request(p.Name, p.config, fields)
+	return abi.Request(p.Name, p.config, fields)
 }
 
 // run calls the guest, and has accept decode and check its reply.
@@ -104,7 +105,7 @@ func (p *Plugin) run(ctx context.Context, a *access, request []byte, accept func
 
 // decode reads a reply. An error in it is the guest's own, so it is cut to size.
 func decode(reply []byte, into any) error {
-	if e, ok := errors.AsType[*sdk.Error](sdk.Decode(reply, into)); ok {
+	if e, ok := errors.AsType[*sdk.Error](abi.Decode(reply, into)); ok {
 		return fail(text.Cut(text.Line(e.Code), 64), "%s", text.Cut(text.Line(e.Message), 1000))
 	}
 	return nil

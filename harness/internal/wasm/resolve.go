@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // A Resolution is the outcome of one resolver.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 const (

@@ -1,6 +1,7 @@
 package plugincmd
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -16,8 +17,9 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/internal/abi"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
-	"github.com/harness/harness/sdk/grant"
 )
 
 // templates has a folder for each hook, and "common". In the files and their
@@ -86,9 +88,9 @@ func writeProject(name, hook string) error {
 			return os.WriteFile(target, []byte(fill(string(data))), 0o666)
 		})
 	}
-	err := write(templates, "templates/common", name)
-	if err == nil {
-		err = errors.Join(write(templates, "templates/"+hook, name), write(sdk.Source(), ".", name+"/harness-sdk/sdk"))
+	err := cmp.Or(write(templates, "templates/common", name), write(templates, "templates/"+hook, name))
+	for folder, files := range abi.Sources() {
+		err = cmp.Or(err, write(files, ".", path.Join(name, "harness-sdk", folder)))
 	}
 	if err != nil {
 		return &api.Error{Code: "write_failed", Message: fmt.Sprintf("write the project: %v", err), Hint: "run it in a folder that you can write to"}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -130,10 +131,10 @@ func (p *process) run(ctx context.Context, deadline time.Duration, call Call, ou
 func logLine(request []byte, output *strings.Builder) (answer []byte) {
 	var line struct{ Text string }
 	if err := json.Unmarshal(request, &line); err != nil {
-		return sdk.Encode(nil, failure(sdk.CodeSyntax, "the request of log: %v", err))
+		return abi.Encode(nil, failure(sdk.CodeSyntax, "the request of log: %v", err))
 	}
 	output.WriteString(line.Text + "\n")
-	return sdk.Encode(struct{}{}, nil)
+	return abi.Encode(struct{}{}, nil)
 }
 
 // send leaves a failure to the next read, which learns why the worker is gone.

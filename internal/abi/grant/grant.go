@@ -1,5 +1,5 @@
 // Package grant decides what a plugin's grants cover. The host and package
-// plugintest both use it, so that they agree; plugins have no need of it.
+// plugintest both use it, so that they agree.
 package grant
 
 import (
