@@ -64,9 +64,9 @@ func approvalRows(a api.Approval, width int) []string {
 	if len(rows) > 0 {
 		rows = append(rows, "")
 	}
-	rows = append(rows, style.Hang(style.Dim.Of("Why ask: "), style.Dim.Of(text.Line(a.Reason)), width)...)
+	rows = append(rows, style.Hang(style.Dim.Of("Reason: "), style.Dim.Of(text.Line(a.Reason)), width)...)
 	if len(a.Rules) > 0 {
-		rows = append(rows, style.Hang(style.Dim.Of("Rule:    "), text.Line(strings.Join(a.Rules, ", ")), width)...)
+		rows = append(rows, style.Hang(style.Dim.Of("Rule:   "), text.Line(strings.Join(a.Rules, ", ")), width)...)
 	}
 	return rows
 }

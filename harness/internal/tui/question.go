@@ -208,7 +208,7 @@ func (v *view) answerArea(q *question) (rows []string, row, column int) {
 	} else if v.typing(q) {
 		keys = "You are typing ahead · ↓ to answer"
 	}
-	return append(rows, style.Dim.Of("  "+keys+" · Esc to "+cmp.Or(q.escape, "cancel"))), row, column
+	return append(rows, style.Hang("  ", style.Dim.Of(keys+" · Esc to "+cmp.Or(q.escape, "cancel")), v.width)...), row, column
 }
 
 func (q *question) optionRows(width, height int, active bool) []string {

@@ -114,7 +114,8 @@ func (v *view) banner(version string, d dirs.Dirs) {
 	if rel, ok := dirs.Within(d.Home, d.Dir); ok {
 		folder = filepath.Join("~", rel)
 	}
-	v.printed = append(v.printed, style.Wrap(style.Bold.Of(v.name)+style.Dim.Of(" "+text.Line(version)+" · "+text.Line(folder)), v.width)...)
+	facts := text.Line(version + " · " + v.status.model.Name() + " · " + folder)
+	v.printed = append(v.printed, style.Wrap(style.Bold.Of(v.name)+" "+style.Dim.Of(facts), v.width)...)
 }
 
 // said prints what the person typed.

@@ -160,7 +160,7 @@ func TestSessionCommands(t *testing.T) {
 	term.send("/new")
 	term.send("/model openai-chat/other")
 	term.send("figs")
-	term.await("answer four", "openai-chat/other · ")
+	term.await("answer four", `openai-chat/other · \d`)
 	if r := w.model.Requests()[3]; r.Model != "other" || len(r.Messages) != 1 {
 		t.Fatalf("the new session asked %s with %d messages", r.Model, len(r.Messages))
 	}
