@@ -29,10 +29,7 @@ type Export struct {
 // Export returns the session with its side files. A missing one, which is among
 // the log's problems, is left out.
 func (l *Log) Export() (Export, error) {
-	x := Export{Format: exportFormat, Version: version, Entries: api.List(l.Entries), Files: map[string][]byte{}}
-	for _, p := range l.Problems {
-		x.Damaged = x.Damaged || p.Code == "journal_damaged"
-	}
+	x := Export{Format: exportFormat, Version: version, Entries: api.List(l.Entries), Files: map[string][]byte{}, Damaged: l.damaged}
 	for _, e := range l.Entries {
 		if e.Result == nil {
 			continue

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -150,14 +151,15 @@ func storable(arguments []byte) json.RawMessage {
 }
 
 // Finish records a call's result. Of one that is larger than limit, the history
-// gets the start, and side files the whole.
+// gets the start, and side files the whole. If only those cannot be written, the
+// start is on record despite the error.
 func (j *Journal) Finish(call api.Call, r api.Result, limit int) error {
 	stored, err := j.keep(r, limit)
 	if err != nil {
-		return err
+		stored.Result.Content = append(stored.Result.Content, api.Content{Type: "text", Text: "[The rest of this result could not be saved.]"})
 	}
 	stored.Call, stored.Parent, stored.Origin, stored.Name = call.ID, call.Parent, call.Origin, call.Name
-	return j.write(Entry{Result: stored})
+	return cmp.Or(j.write(Entry{Result: stored}), err)
 }
 
 // Card records that a call has an MCP App.

@@ -204,7 +204,8 @@ func TestSecretsStayOffTheDisk(t *testing.T) {
 	result := api.TextResult(strings.Repeat("hunter2\"key ", 50))
 	result.Structured = []byte(`{"k":"hunter2\"key"}`)
 	converse(j, "use hunter2\"key", result)
-	ok(j.Judge(api.Call{ID: "x", Arguments: result.Structured}, allowed), j.Close())
+	thought := &transcript.Message{Role: transcript.Assistant, Blocks: []transcript.Block{{Kind: transcript.Reasoning, Opaque: result.Structured}}}
+	ok(j.Say(thought), j.Judge(api.Call{ID: "x", Arguments: result.Structured}, allowed), j.Close())
 	for _, path := range append(must(filepath.Glob(filepath.Join(j.Dir(), filesDir, "*"))), j.file.Name()) {
 		if data := must(os.ReadFile(path)); bytes.Contains(data, []byte("hunt")) {
 			t.Errorf("%s holds %s", path, data)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,8 @@ type Info struct {
 	Created  time.Time `json:"created"`
 	Updated  time.Time `json:"updated"`
 	Archived bool      `json:"archived"`
+
+	blank bool // it has no more than a header
 }
 
 // List returns the sessions of this project, or of all, the latest first.
@@ -87,25 +90,30 @@ func subfolders(dir string) ([]string, error) {
 }
 
 // Latest returns the id of the project's last used session that is not archived.
+// One in which nothing was said counts only if there is no other.
 func (s Store) Latest() (string, error) {
 	sessions, err := s.folders(false)
 	if err != nil {
 		return "", err
 	}
-	var id string
-	var latest time.Time
+	used := map[string]time.Time{}
 	for _, dir := range sessions {
-		if info, err := os.Stat(filepath.Join(dir, journalFile)); err == nil && info.ModTime().After(latest) && !archived(dir) {
-			id, latest = filepath.Base(dir), info.ModTime()
+		if info, err := os.Stat(filepath.Join(dir, journalFile)); err == nil && !archived(dir) {
+			used[dir] = info.ModTime()
 		}
 	}
-	if id == "" {
+	if len(used) == 0 {
 		return "", &api.Error{
-			Kind: api.NotFound, Code: "session_not_found", Message: "this project has no session to continue",
-			Hint: "start one without --continue, or see `harness session list --all`",
+			Kind: api.NotFound, Code: "session_not_found", Message: "this project has no session to continue or show",
+			Hint: "start one with `harness run PROMPT`, or see `harness session list --all`",
 		}
 	}
-	return id, nil
+	sessions = slices.SortedFunc(maps.Keys(used), func(a, b string) int { return cmp.Or(used[b].Compare(used[a]), cmp.Compare(a, b)) })
+	at := slices.IndexFunc(sessions, func(dir string) bool {
+		info, err := describe(dir)
+		return err != nil || !info.blank // opening it tells what is wrong
+	})
+	return filepath.Base(sessions[max(at, 0)]), nil
 }
 
 // Info describes one session, reading only the start of its journal.
@@ -130,15 +138,16 @@ func describe(dir string) (info Info, err error) {
 	info = Info{ID: filepath.Base(dir), Updated: stat.ModTime().UTC(), Archived: archived(dir)}
 	lines := bufio.NewScanner(io.LimitReader(f, headBytes))
 	if lines.Scan() {
-		if err := checkVersion(lines.Bytes(), f.Name()); err != nil {
+		first := withoutBOM(lines.Bytes())
+		if err := checkVersion(first, f.Name()); err != nil {
 			return Info{}, err
 		}
 		// Damage here costs only these fields; reading the session reports it.
-		if e, err := decode(lines.Bytes()); err == nil && e.Session != nil {
+		if e, err := decode(first); err == nil && e.Session != nil {
 			info.Root, info.Dir, info.Parent, info.Created = e.Session.Root, e.Session.Dir, e.Session.Parent, e.Time
 		}
 	}
-	if lines.Scan() {
+	if info.blank = !lines.Scan(); !info.blank {
 		if e, err := decode(lines.Bytes()); err == nil && e.Turn != nil {
 			info.Title, info.Model = e.Turn.Title, e.Turn.Model
 		}

@@ -16,6 +16,7 @@ type Log struct {
 	Entries  []*Entry
 	Problems []api.Problem
 	dir      string
+	damaged  bool // a line is lost
 }
 
 // Read returns all of a session, whether or not it is archived or open elsewhere.
@@ -39,7 +40,7 @@ func (s Store) Read(id string) (_ *Log, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Problems = api.List(got.problems)
+	l.Problems, l.damaged = api.List(got.problems), got.damaged > 0
 	return l, nil
 }
 

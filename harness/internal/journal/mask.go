@@ -40,6 +40,7 @@ func maskBlocks(blocks []transcript.Block, secrets *secret.Set) []transcript.Blo
 	blocks = slices.Clone(blocks)
 	for i, b := range blocks {
 		blocks[i].Text, blocks[i].Arguments = secrets.Redact(b.Text), string(secrets.RedactJSON([]byte(b.Arguments)))
+		blocks[i].Opaque = secrets.RedactJSON(b.Opaque) // some wires keep a copy of the reasoning there
 		if b.Result != nil {
 			result := secrets.RedactResult(*b.Result)
 			blocks[i].Result = &result

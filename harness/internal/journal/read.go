@@ -37,21 +37,26 @@ func read(r io.Reader, path string, take func(*Entry) error) (*reading, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
+		size := len(line)
 		if number == 1 {
+			line = withoutBOM(line)
 			if err := checkVersion(line, path); err != nil {
 				return nil, err
 			}
 		}
 		if err != nil && !json.Valid(line) {
-			got.tail = line
+			got.size, got.tail = got.size+int64(size-len(line)), line
 			return got, nil
 		}
-		got.size += int64(len(line))
+		got.size += int64(size)
 		if len(bytes.TrimSpace(line)) > 0 {
 			got.line(number, line, take)
 		}
 	}
 }
+
+// withoutBOM drops the mark that some editors put before a file's first line.
+func withoutBOM(line []byte) []byte { return bytes.TrimPrefix(line, []byte("\uFEFF")) }
 
 func (got *reading) line(number int, line []byte, take func(*Entry) error) {
 	e, err := decode(line)

@@ -2,9 +2,11 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/text"
@@ -15,8 +17,9 @@ import (
 const maxMedia = 8 << 20
 
 // keep returns a result as the journal holds it, having written any side files.
+// With an error it names only those that are whole.
 func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
-	r.Content = api.List(r.Content)
+	r.Content = slices.Clip(api.List(r.Content))
 	whole := r.Text()
 	stored := &Result{Result: r, Size: len(whole)}
 	var media []api.Content
@@ -48,7 +51,7 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 	var err error
 	if tooLong {
 		if stored.TextFile, err = j.sideFile(".txt", whole); err != nil {
-			return nil, err
+			return stored, err
 		}
 	}
 	if len(r.Content) == 1 && r.Content[0].Type == "text" && r.Structured == nil && r.Meta == nil {
@@ -56,7 +59,7 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 	}
 	data, err := json.Marshal(j.secrets.RedactResult(r))
 	if err != nil {
-		return nil, fmt.Errorf("encode a result: %w", err)
+		return stored, fmt.Errorf("encode a result: %w", err)
 	}
 	stored.JSONFile, err = j.sideFile(".json", string(data))
 	return stored, err
@@ -64,15 +67,22 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 
 func (j *Journal) sideFile(suffix, content string) (string, error) {
 	name := newID() + suffix
-	return name, writeSide(j.dir, name, []byte(content))
+	if err := writeSide(j.dir, name, []byte(content)); err != nil {
+		return "", err
+	}
+	return name, nil
 }
 
 func writeSide(dir, name string, content []byte) error {
-	err := os.MkdirAll(filepath.Join(dir, filesDir), 0o700)
+	path := filepath.Join(dir, filesDir, name)
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, filesDir, name), content, 0o600)
+		err = os.WriteFile(path, content, 0o600)
 	}
 	if err != nil {
+		if exists(path) { // a part of it would hold the last of a full disk
+			err = errors.Join(err, os.Remove(path))
+		}
 		return unwritable(err)
 	}
 	return nil

@@ -15,8 +15,10 @@ import (
 // so a resumed session is the one that was left.
 type state struct {
 	dir         string
+	root        string // of the project in which it began
 	seq         int64
 	history     []*transcript.Message
+	twins       int // messages whose seq another had already
 	inventories map[string]bool
 	open        map[string]*openCall // calls that started and have no result
 	refused     map[string][]string  // tools, by model
@@ -41,8 +43,10 @@ func newState(dir string) state {
 }
 
 func (s *state) apply(e *Entry) error {
-	s.seq = max(s.seq, e.Seq)
+	defer func() { s.seq = max(s.seq, e.Seq) }()
 	switch {
+	case e.Session != nil:
+		s.root = e.Session.Root
 	case e.Turn != nil:
 		s.turns = max(s.turns, e.Turn.Number)
 		if s.current = (&api.Outcome{Stop: api.StopInterrupted}); e.Turn.Key != "" {
@@ -80,6 +84,11 @@ func (said *Said) message() *transcript.Message {
 
 func (s *state) add(e *Entry, m *transcript.Message) {
 	m.ID = strconv.FormatInt(e.Seq, 10)
+	// A line that was copied or numbered by hand must not share an id: edits go by it.
+	if e.Seq <= s.seq && slices.ContainsFunc(s.history, func(other *transcript.Message) bool { return other.ID == m.ID }) {
+		s.twins++
+		m.ID += "." + strconv.Itoa(s.twins)
+	}
 	s.history = append(s.history, m)
 	s.tokens += transcript.Tokens(m)
 }

@@ -45,7 +45,11 @@ func (s Store) create(parent string) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, unwritable(err)
 	}
-	return s.open(dir)
+	j, err := s.open(dir)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return j, nil
 }
 
 // Open resumes a session. One that is archived is refused.
@@ -60,7 +64,15 @@ func (s Store) Open(id string) (*Journal, error) {
 			Hint: fmt.Sprintf("bring it back with `harness session unarchive %s`", id),
 		}
 	}
-	return s.open(dir)
+	j, err := s.open(dir)
+	if err == nil && j.root != "" && j.root != s.Dirs.Root {
+		j.problems = append(j.problems, api.Problem{
+			Level: api.LevelWarning, Code: "session_elsewhere", Subject: id,
+			Message: fmt.Sprintf("session %s began in %s, and now has the files and servers of %s", id, j.root, s.Dirs.Root),
+			Hint:    "if that is not meant, go on with it in its own folder",
+		})
+	}
+	return j, err
 }
 
 func (s Store) open(dir string) (*Journal, error) {
