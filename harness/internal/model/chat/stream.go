@@ -167,7 +167,10 @@ func (d *decoder) call(c callDelta) {
 		return
 	}
 	newID := p != nil && c.ID != "" && p.ID != "" && c.ID != p.ID
-	// With no ids at all, a name and arguments after whole arguments are the next call.
+	if p != nil && c.ID != "" && c.ID == p.ID && name == p.Name && arguments == p.String() && json.Valid([]byte(arguments)) {
+		arguments = "" // a gateway's last chunk repeats the whole call, which must not run twice
+	}
+	// With no new id, a name and arguments after whole arguments are the next call.
 	restart := p != nil && name != "" && arguments != "" && p.Name != "" && arguments[0] == '{' && json.Valid([]byte(p.String()))
 	if p == nil || newID || restart {
 		p = d.reply.Start(transcript.Call)

@@ -32,6 +32,7 @@ type item struct {
 }
 
 type response struct {
+	Status     string
 	Error      json.RawMessage
 	Output     []item
 	Incomplete struct{ Reason string } `json:"incomplete_details"`
@@ -169,11 +170,11 @@ func (d *decoder) finish(e event) error {
 	switch {
 	case wire.Present(r.Error):
 		return wire.Refusal(r.Error)
-	case e.Type == "response.failed":
+	case e.Type == "response.failed", r.Status == "failed", r.Status == "cancelled":
 		return errors.New("the reply failed, and no reason was given")
 	case d.refused, r.Incomplete.Reason == "content_filter":
 		d.reply.Finish = model.Refused
-	case e.Type == "response.incomplete":
+	case e.Type == "response.incomplete", r.Status == "incomplete": // some gateways call every last event completed
 		d.reply.Finish = model.Length
 	default:
 		d.reply.Finish = model.Done
