@@ -28,6 +28,7 @@ type foreign struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Function  *foreign        `json:"function"`
 	ToolCalls []foreign       `json:"tool_calls"`
+	OldCall   *foreign        `json:"function_call"` // before there were tool_calls
 
 	ToolUseID  string       `json:"tool_use_id"`
 	ToolCallID string       `json:"tool_call_id"`
@@ -57,7 +58,10 @@ func (p *foreignParts) UnmarshalJSON(data []byte) error {
 // body. Faults in the conversation are kept, for repair to mend; reasoning is
 // dropped, as it is valid only for the account that made it.
 func ParseForeign(data []byte) ([]*Message, error) {
-	var body struct{ Messages, Input []json.RawMessage }
+	var body struct {
+		Messages, Input      []json.RawMessage
+		System, Instructions foreignParts
+	}
 	if json.Unmarshal(data, &body.Messages) != nil {
 		if err := json.Unmarshal(data, &body); err != nil {
 			return nil, errors.New(`it is neither a list of messages nor an object with one under "messages" or "input"`)
@@ -77,7 +81,14 @@ func ParseForeign(data []byte) ([]*Message, error) {
 	if len(history) == 0 {
 		return nil, errors.New("it holds no messages")
 	}
-	return history, nil
+	system := &Message{Role: Host}
+	for _, part := range append(body.System, body.Instructions...) {
+		system.addContent(part.content())
+	}
+	if system.Empty() {
+		return history, nil
+	}
+	return slices.Insert(history, 0, system), nil
 }
 
 func (f foreign) appendTo(history []*Message) ([]*Message, error) {
@@ -85,18 +96,23 @@ func (f foreign) appendTo(history []*Message) ([]*Message, error) {
 	switch {
 	case f.Type == "reasoning":
 		return history, nil
-	case f.Type == "function_call":
+	case f.Type == "function_call", f.Type == "custom_tool_call":
 		if len(history) == 0 || history[len(history)-1].Role != Assistant {
 			history = append(history, &Message{Role: Assistant})
 		}
 		history[len(history)-1].addCall(f)
 		return history, nil
-	case f.Type == "function_call_output", f.Role == "tool", f.Role == "function":
+	case f.Type == "function_call_output", f.Type == "custom_tool_call_output", f.Role == "tool", f.Role == "function":
 		return append(history, f.result()), nil
+	case strings.HasSuffix(f.Type, "_call"), strings.HasSuffix(f.Type, "_call_output"): // of a provider's own tool
+		return append(history, Say(Host, f.content().Text)), nil
 	case f.Role == "system", f.Role == "developer":
 		m.Role = Host
 	case m.Role != User && m.Role != Assistant:
 		return nil, fmt.Errorf("its role %q is none that Anthropic or OpenAI uses", cmp.Or(f.Role, f.Type))
+	}
+	if f.OldCall != nil {
+		f.ToolCalls = append(f.ToolCalls, foreign{Function: f.OldCall})
 	}
 	results := 0
 	for _, part := range append(f.Content, f.ToolCalls...) {
@@ -131,6 +147,9 @@ func (m *Message) addCall(f foreign) {
 		f = *f.Function
 	}
 	call.Name, call.Arguments = f.Name, string(f.Input)
+	if f.Type == "custom_tool_call" && f.Input != nil { // its input is free text
+		call.Arguments = `{"input":` + call.Arguments + "}"
+	}
 	if f.Arguments != nil && json.Unmarshal(f.Arguments, &call.Arguments) != nil {
 		call.Arguments = string(f.Arguments) // an object, where the API wants it in a string
 	}

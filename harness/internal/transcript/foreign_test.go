@@ -35,6 +35,20 @@ func TestParseForeign(t *testing.T) {
 	}
 }
 
+func TestParseForeignLosesNothingInSilence(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"system":"be brief","messages":[{"role":"user","content":"a"}]}`:                                                                      "<host> be brief </host> <user> a",
+		`{"instructions":"be brief","input":[{"type":"web_search_call"}]}`:                                                                      "be brief </host> <host> [web_search_call was not imported]",
+		`[{"role":"assistant","function_call":{"name":"ls","arguments":"{}"}},{"role":"function","content":"files"}]`:                           "[Tool call call: ls {}] </assistant> <tool> [Result of tool call call] files",
+		`[{"type":"custom_tool_call","call_id":"c","name":"patch","input":"x"},{"type":"custom_tool_call_output","call_id":"c","output":"ok"}]`: `patch {"input":"x"}] </assistant> <tool> [Result of tool call c] ok`,
+	} {
+		got, err := ParseForeign([]byte(body))
+		if told := strings.Join(strings.Fields(Retell(got)), " "); err != nil || !strings.Contains(told, want) || len(Check(got)) > 0 {
+			t.Errorf("%s: got %s, %v", body, told, err)
+		}
+	}
+}
+
 func TestParseForeignNamesWhatIsWrong(t *testing.T) {
 	for body, want := range map[string]string{
 		`"text"`: "neither a list", `{}`: "no messages", `[{"role":"user","content":"a"},{"role":"model"}]`: `message 2: its role "model"`,
