@@ -19,11 +19,14 @@ const (
 	maxTries = 10
 	// sameFaults is how many equal server errors in a row suggest that the request
 	// is at fault: some servers answer 500 where others answer 400.
-	sameFaults = 3
+	sameFaults = 5
 )
 
+// errSameFault marks a refusal that is only inferred from server errors.
+var errSameFault = errors.New("the same server error again and again")
+
 // ask takes one step at the model, and records the reply. After an interrupt the
-// reply holds the text so far.
+// reply holds the text so far, and if it cannot be recorded, all of it.
 func (t *turn) ask(ctx context.Context) (model.Reply, error) {
 	step, err := t.World.Prepare(ctx)
 	if err == nil {
@@ -40,7 +43,7 @@ func (t *turn) ask(ctx context.Context) (model.Reply, error) {
 		return model.Reply{}, t.explain(err)
 	}
 	if err := t.record(reply.Message, &reply.Usage, false); err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
 	if err == nil {
 		t.World.Emit(api.StepEnded{Text: reply.Message.Text(), Calls: len(reply.Message.Calls()), Usage: reply.Usage})
@@ -70,12 +73,17 @@ func (t *turn) insist(ctx context.Context, step Step) (model.Reply, error) {
 		t.World.Emit(api.StepStarted{Step: t.step, Tools: len(req.Tools)})
 		reply, err := t.send(ctx, req, step.Servers, func() bool { return less.possible(req.Messages) })
 		if err == nil {
+			// An outage that ends looks like less that helped, so that counts only the second time running.
+			if t.doubted = less.guessed && !t.doubted; t.doubted {
+				return reply, nil
+			}
 			return reply, t.keepLess(less)
 		}
 		refusal, ok := errors.AsType[*model.Error](err)
 		if !ok || !refused(refusal.Class) {
 			return reply, err
 		}
+		less.guessed = less.guessed || errors.Is(err, errSameFault)
 		how, err := t.lessen(ctx, &less, req, step, refusal)
 		if err != nil {
 			return model.Reply{}, err
@@ -110,7 +118,8 @@ func (t *turn) send(ctx context.Context, req model.Request, servers []api.Server
 			same, last = 1, failure.Message
 		}
 		if same >= sameFaults && canLessen != nil && canLessen() {
-			return model.Reply{}, &model.Error{Class: model.BadRequest, Status: failure.Status, Message: failure.Message, Hint: failure.Hint}
+			refusal := &model.Error{Class: model.BadRequest, Status: failure.Status, Message: failure.Message, Hint: failure.Hint}
+			return model.Reply{}, errors.Join(refusal, errSameFault)
 		}
 		if err := t.pause(ctx, &series, failure); err != nil {
 			return model.Reply{}, err

@@ -134,6 +134,18 @@ func TestLessThatDidNotHelpIsForgotten(t *testing.T) {
 	}
 }
 
+func TestAnOutageCostsNoHistoryButALastingFaultDoes(t *testing.T) {
+	r := newRig(t, calls("echo"))
+	r.retries.Retry = func(*sdk.Host, sdk.RetryRequest) (sdk.RetryAnswer, error) { return sdk.RetryAnswer{Retry: true}, nil }
+	r.turn("go")
+	for i, c := range []struct{ faults, results, repairs int }{{sameFaults, 0, 0}, {0, 1, 0}, {sameFaults, 0, 0}, {sameFaults, 0, 1}, {0, 0, 1}} {
+		r.server.Play(slices.Repeat([]reply{{Status: http.StatusInternalServerError, Text: "oops"}}, c.faults)...)
+		if r.turn("next"); len(r.last().Results()) != c.results || len(eventsOf[api.Repaired](r)) != c.repairs {
+			t.Fatalf("turn %d: told %v, and sent %s", i, eventsOf[api.Repaired](r), r.last().Body)
+		}
+	}
+}
+
 func TestRefusedToolIsLeftOut(t *testing.T) {
 	r := newRig(t, reply{Status: http.StatusBadRequest, Text: "tools.1.custom.input_schema: JSON schema is invalid"})
 	r.turn("go")

@@ -26,6 +26,7 @@ type lessening struct {
 	summary    *journal.Edit
 	summaries  int
 	tries      int
+	guessed    bool // no error said that the request was at fault
 }
 
 // reductions lists the ways to send less of a history, mildest first.

@@ -15,8 +15,11 @@ import (
 	"github.com/harness/harness/sdk"
 )
 
-// maxCutReplies is how often in a row a model may run out of output and be asked to go on.
-const maxCutReplies = 3
+// How often in a row a reply may end early, and the model be asked to go on.
+const (
+	maxCutReplies = 3  // out of output tokens
+	maxPauses     = 10 // by the provider's choice
+)
 
 // A World is what a session's loop works in.
 type World interface {
@@ -55,6 +58,7 @@ type Loop struct {
 	checked *transcript.Message // the history up to here has no violations
 	offer   offer
 	windows map[string]int64 // what providers have said of their models, in tokens
+	doubted bool             // the last request got past server errors only with less in it
 }
 
 // A turn is a Loop at work on one prompt.
@@ -144,6 +148,12 @@ func callsOf(m *transcript.Message) []api.Call {
 
 // goOn asks for the rest of a reply that did not end.
 func (t *turn) goOn(finish model.Finish, times int) error {
+	if finish == model.Paused && times > maxPauses {
+		return &api.Error{
+			Code: "reply_paused", Message: fmt.Sprintf("the provider paused the reply %d times in a row", times),
+			Hint: "go on with --continue, with another --model if need be",
+		}
+	}
 	if finish == model.Paused {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/journal"
 	"github.com/harness/harness/harness/internal/model"
 	"github.com/harness/harness/harness/internal/model/script"
 	"github.com/harness/harness/sdk"
@@ -78,6 +79,35 @@ func TestCutReplyRunsNoCallAndGoesOn(t *testing.T) {
 	if _, err := r.try(t.Context(), "again"); err == nil || len(r.server.Requests()) != maxCutReplies+1 {
 		t.Errorf("%v after %d requests", err, len(r.server.Requests()))
 	}
+}
+
+func TestEndlessPausesEndTheTurn(t *testing.T) {
+	pause := reply{Body: `data: {"type":"message_delta","delta":{"stop_reason":"pause_turn"}}`}
+	r := newRig(t, slices.Repeat([]reply{pause}, 99)...)
+	if _, err := r.try(t.Context(), "go"); err == nil || len(r.server.Requests()) != maxPauses+1 {
+		t.Errorf("%v after %d requests", err, len(r.server.Requests()))
+	}
+}
+
+// closing is a model during whose reply the journal becomes unwritable.
+type closing struct {
+	model.Model
+	journal *journal.Journal
+}
+
+func (c closing) Stream(ctx context.Context, req model.Request, emit func(api.EventData)) (model.Reply, error) {
+	must(0, c.journal.Close())
+	return c.Model.Stream(ctx, req, emit)
+}
+
+func TestReplyThatCannotBeRecordedIsShownAndRunsNoCall(t *testing.T) {
+	r := newRig(t, reply{Text: "the answer", Calls: calls("echo").Calls})
+	r.Model = closing{r.Model, r.Journal}
+	outcome, err := r.try(t.Context(), "go")
+	if err == nil || outcome.Text != "the answer" || outcome.Stop != api.StopError || r.ran > 0 {
+		t.Errorf("%+v, %v after %d calls", outcome, err, r.ran)
+	}
+	r.Journal = must(r.store.Open(r.Journal.ID()))
 }
 
 func TestStreamWithoutAStopRunsNoCall(t *testing.T) {
