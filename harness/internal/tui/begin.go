@@ -22,12 +22,12 @@ const maxOpening = 4
 func (c *Chat) begin(ctx context.Context) error {
 	c.loadHistory()
 	if err := c.welcome(ctx); err != nil {
-		if ctx.Err() != nil || errors.Is(err, errDismissed) {
-			c.say(markInfo, "No server was started. The next chat asks again.")
-			c.leave()
-			return errHalt
+		if ctx.Err() == nil && !errors.Is(err, errDismissed) {
+			c.failure = err
 		}
-		c.show(func(v *view) { v.problem(api.AsError(err).Problem("")) })
+		c.say(markInfo, "No server was started. The next chat asks again.")
+		c.leave()
+		return errHalt
 	}
 	c.host.Fleet.Start()
 	c.show(func(v *view) { v.started = true })
@@ -66,11 +66,14 @@ type firstChat struct {
 	Asked bool `json:"asked"`
 }
 
-// welcome asks once whose servers to use, before any has started.
+// welcome asks once whose servers to use, before any has started. After an error none may.
 func (c *Chat) welcome(ctx context.Context) error {
 	file := store.File[firstChat]{Path: filepath.Join(c.host.Dirs.State, "chat.json"), Version: 1, Cache: true}
 	tools, names := foreignServers(c.host.Config().Servers)
-	if first, err := file.Load(); err != nil || first.Asked || len(tools) == 0 {
+	if len(tools) == 0 {
+		return nil
+	}
+	if first, err := file.Load(); err != nil || first.Asked {
 		return err
 	}
 	q := &question{title: "Your other tools have MCP servers. Which should " + c.options.Name + " use?", form: checklist, escape: "leave"}
@@ -94,13 +97,11 @@ func (c *Chat) welcome(ctx context.Context) error {
 			continue
 		}
 		if _, err := c.host.Projection.DisableSource(ctx, tool); err != nil {
-			c.leave() // or its servers would start
 			return err
 		}
 		c.say(markOff, fmt.Sprintf("Not using the servers of %s. `%s mcp enable --source %[1]s` undoes that.", tool, c.options.Name))
 	}
 	if err := c.host.CatchUp(ctx); err != nil {
-		c.leave()
 		return err
 	}
 	return file.Save(firstChat{Asked: true})

@@ -56,6 +56,7 @@ type Chat struct {
 	// Only the main job uses these.
 	session  *host.Session // nil until there is something to record
 	declined string        // what the project last asked for, and was not trusted with
+	failure  error         // that ended the chat
 
 	mu   sync.Mutex
 	open bool // the terminal is ours
@@ -124,7 +125,7 @@ func (c *Chat) converse(s *screen.Screen, m model.Model) error {
 	c.working.Wait()
 	c.events.Close()
 	c.show(func(*view) { c.open = false })
-	return errors.Join(err, s.Draw(screen.Frame{Print: c.view.printed}))
+	return errors.Join(err, c.failure, s.Draw(screen.Frame{Print: c.view.printed}))
 }
 
 // loop draws, and takes keys.

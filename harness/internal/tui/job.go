@@ -77,15 +77,14 @@ func (v *view) mainJob() *job {
 	return nil
 }
 
-// interrupt ends the newest job that is still at work, and reports whether there was one.
-func (v *view) interrupt() bool {
+// interrupt ends the newest job that is still at work.
+func (v *view) interrupt() {
 	for _, j := range slices.Backward(v.jobs) {
 		if !j.stopped {
 			j.stop()
-			return true
+			return
 		}
 	}
-	return false
 }
 
 func (j *job) stop() {

@@ -44,8 +44,8 @@ func TestChatWithoutPromptLeavesNoSession(t *testing.T) {
 	term.await("/compact", "Ctrl-O")
 	term.send("/doctor")
 	term.await(`✓ model +anthropic/test`, "No problem was found")
-	term.send("/modle")
-	term.await("there is no command /modle", `did you mean /model\?`)
+	term.send("/modek")
+	term.await("there is no command /modek", `did you mean /model\?`)
 	term.leave()
 	term.count("To resume", 0)
 	if found, err := filepath.Glob(filepath.Join(w.home, ".local/state/harness/sessions/*/*")); err != nil || len(found) > 0 {

@@ -11,6 +11,8 @@ const keywords = " async await break case catch class const continue def defer d
 	" extends fi finally fn for from func function go if impl import in interface let match mut new package private pub public" +
 	" raise range return select static struct switch then throw trait try type use var void while with yield "
 
+const literals = " true false nil null True False None "
+
 // highlight colours one line of code by what languages have in common. A real
 // lexer library would add more to every start than the rest of the program.
 func highlight(line, language string) string {
@@ -56,7 +58,7 @@ func firstToken(s string) (token, shown string) {
 	switch {
 	case token == "":
 		return s[:1], s[:1]
-	case token[0] <= '9' || strings.Contains(" true false nil null True False None ", " "+token+" "):
+	case token[0] <= '9' || strings.Contains(literals, " "+token+" "):
 		return token, style.Yellow.Of(token)
 	case strings.Contains(keywords, " "+token+" "):
 		return token, style.Magenta.Of(token)

@@ -161,7 +161,7 @@ func bullet(item string) (mark, rest string) {
 
 func isRule(line string) bool {
 	marks := strings.ReplaceAll(line, " ", "")
-	return len(marks) >= 3 && strings.Contains("-*_", marks[:1]) && strings.Trim(marks, marks[:1]) == ""
+	return len(marks) >= 3 && strings.ContainsAny(marks[:1], "-*_") && strings.Trim(marks, marks[:1]) == ""
 }
 
 func isNumber(mark string) bool {

@@ -43,7 +43,7 @@ func breakAt(line string, width int, words bool) (end, next int) {
 		} else if begun && words && line[end-1] != ' ' {
 			space = end
 		}
-		if cells > 1 && words && end > 0 && !strings.Contains("、。，）」！？", cluster) {
+		if cells > 1 && words && end > 0 && !strings.ContainsAny(cluster, "、。，）」！？") {
 			space = end // wide scripts have no spaces, and break anywhere
 		}
 		if used += cells; used > width && end > 0 {
