@@ -86,7 +86,7 @@ func (a *access) attribute(answer sdk.ResolveAnswer) sdk.ResolveAnswer {
 		return Read{Path: a.plugin.Name}
 	}
 	mayManage := func(r Read) bool {
-		return !r.Project && (a.plugin.Managed || administrators(a.plugin.runtime.options.Dirs, r.Path))
+		return !r.Project && (a.plugin.Managed || Administrators(a.plugin.runtime.options.Dirs, r.Path))
 	}
 	for i := range answer.Servers {
 		s := &answer.Servers[i]
@@ -109,8 +109,8 @@ func (a *access) attribute(answer sdk.ResolveAnswer) sdk.ResolveAnswer {
 	return answer
 }
 
-// administrators reports whether a file lies where only an administrator writes.
-func administrators(d dirs.Dirs, name string) bool {
+// Administrators reports whether a file lies where only an administrator writes.
+func Administrators(d dirs.Dirs, name string) bool {
 	folders := []string{filepath.Dir(filepath.Dir(d.Managed))} // /etc, or Program Files
 	switch runtime.GOOS {
 	case "darwin":
