@@ -42,6 +42,7 @@ type Session struct {
 	world   *world
 
 	working sync.Mutex // held for the length of a turn
+	passing sync.Mutex // lets whoever has seen a turn's last event start the next
 	loop    turn.Loop
 }
 
@@ -104,10 +105,13 @@ func (s *Session) Turn(ctx context.Context, p Prompt) (api.Outcome, error) {
 	}
 	outcome, err := s.loop.Run(ctx, turn.Prompt{Message: message, Key: p.Key, Limits: s.world.host.View().Settings.Limits})
 	status := s.Status()
+	outcome.Text = s.world.mask.secrets.Redact(outcome.Text)
 	outcome.Servers, outcome.Problems = status.Servers, merge(status.Problems, s.world.takeProblems())
 	if err != nil {
 		outcome.Problems = append(outcome.Problems, api.AsError(err).Problem(s.ID))
 	}
+	s.passing.Lock()
+	defer s.passing.Unlock()
 	s.world.Emit(outcome)
 	s.working.Unlock()
 	return outcome, err
@@ -124,6 +128,8 @@ func (s *Session) Compact(ctx context.Context, m model.Model, focus string) (boo
 }
 
 func (s *Session) begin(m model.Model) error {
+	s.passing.Lock()
+	defer s.passing.Unlock()
 	if !s.working.TryLock() {
 		return &api.Error{
 			Kind: api.Conflict, Code: "session_busy", Message: fmt.Sprintf("session %s is in the middle of a turn", s.ID),
@@ -145,6 +151,7 @@ func (s *Session) Totals() journal.Totals { return s.journal.Totals() }
 // before a restart. Ask only when no turn is running.
 func (s *Session) Outcome(key string) (api.Outcome, bool) {
 	outcome, ok := s.journal.Outcome(key)
+	outcome.Text = s.world.mask.secrets.Redact(outcome.Text)
 	status := s.Status()
 	outcome.Servers, outcome.Problems = status.Servers, status.Problems
 	return outcome, ok

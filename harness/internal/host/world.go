@@ -38,6 +38,7 @@ type world struct {
 	seen      *projection.View
 	system    string
 	hasSystem bool
+	mask      mask
 
 	mu       sync.Mutex
 	problems []api.Problem
@@ -48,6 +49,7 @@ func newWorld(h *Host, j *journal.Journal, o SessionOptions) *world {
 		host: h, journal: j, fleets: newFleets(h, j.ID(), o.Servers),
 		wait: fleet.Wait{Limit: o.Wait, Strict: o.Strict}, problems: j.Problems(),
 	}
+	w.mask = mask{secrets: h.options.Secrets, emit: func(data api.EventData) { h.Events.emit(j.ID(), data) }}
 	options := h.runnerOptions(j.ID(), o.Person)
 	options.Fleet, options.Journal, options.Yes, options.Emit = w.fleets, j, o.Yes, w.Emit
 	w.Runner = tools.New(options)
@@ -161,7 +163,7 @@ func (w *world) Emit(data api.EventData) {
 	case api.CallEnded:
 		w.recordCard(data)
 	}
-	w.host.Events.emit(w.journal.ID(), data)
+	w.mask.pass(data)
 }
 
 // recordCard notes which server made a card, so that it never talks to another.

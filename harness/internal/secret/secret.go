@@ -15,9 +15,12 @@ import (
 // Hidden stands in for a secret.
 const Hidden = "***"
 
-// minLength is the shortest secret that is sought in free text, where a shorter
-// one would match ordinary words.
-const minLength = 6
+// The shortest secret, and the shortest line of one, that are sought in free text,
+// where shorter ones would match ordinary words.
+const (
+	minLength = 6
+	minLine   = 16
+)
 
 var (
 	secretName = sync.OnceValue(func() *regexp.Regexp {
@@ -127,33 +130,61 @@ type Set struct {
 	hide   *strings.Replacer // nil after a change
 }
 
-// Add makes more secrets known.
+// Add makes more secrets known. Each long line of one counts too, since logs and
+// servers' output are redacted a line at a time.
 func (s *Set) Add(secrets ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, v := range secrets {
-		if len(v) < minLength || s.values[v] {
-			continue
+		s.add(v, minLength)
+		for line := range strings.Lines(v) {
+			s.add(strings.TrimSpace(line), minLine)
 		}
-		if s.values == nil {
-			s.values = map[string]bool{}
-		}
-		s.values[v], s.hide = true, nil
 	}
 }
 
-// Redact returns text with every known secret hidden.
-func (s *Set) Redact(text string) string {
+func (s *Set) add(v string, least int) {
+	if len(v) < least || s.values[v] {
+		return
+	}
+	if s.values == nil {
+		s.values = map[string]bool{}
+	}
+	s.values[v], s.hide = true, nil
+}
+
+func (s *Set) known() ([]string, *strings.Replacer) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.hide == nil && len(s.values) > 0 {
 		s.list = slices.Collect(maps.Keys(s.values))
 		s.hide = replacer(s.list)
 	}
-	list, hide := s.list, s.hide
-	s.mu.Unlock()
+	return s.list, s.hide
+}
+
+// Redact returns text with every known secret hidden.
+func (s *Set) Redact(text string) string {
+	list, hide := s.known()
 	// Looking is many times faster than replacing, and most text holds none.
 	if !slices.ContainsFunc(list, func(v string) bool { return strings.Contains(text, v) }) {
 		return text
 	}
 	return hide.Replace(text)
+}
+
+// RedactStart is Redact for text of which more may come. It holds back an end
+// that could be the start of a secret, for the caller to put before the next piece.
+func (s *Set) RedactStart(text string) (shown, held string) {
+	text = s.Redact(text)
+	list, _ := s.known()
+	cut := len(text)
+	for _, v := range list {
+		for at := max(0, len(text)-len(v)); at < cut; at++ {
+			if text[at] == v[0] && strings.HasPrefix(v, text[at:]) {
+				cut = at
+			}
+		}
+	}
+	return text[:cut], text[cut:]
 }

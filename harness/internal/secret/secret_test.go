@@ -2,6 +2,7 @@ package secret
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,5 +50,30 @@ func TestSet(t *testing.T) {
 	}
 	if got := string(s.RedactJSON([]byte(`{"a":"hunter\u0032","n":123456,"b":"\nsecret"}`))); got != `{"a":"***","n":123456,"b":"\nsecret"}` {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachLineOfASecretIsOne(t *testing.T) {
+	var s Set
+	s.Add("{\r\n  MIIEvQIBADANBgkqhkiG9w0B\r\n}")
+	if got := s.Redact("{ bad key MIIEvQIBADANBgkqhkiG9w0B }"); got != "{ bad key *** }" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSecretThatComesInPieces(t *testing.T) {
+	var s Set
+	s.Add("hunter2", "2secret")
+	const whole = "a hunt, hhunter2, 2secret and hun"
+	for size := 1; size <= len(whole); size++ {
+		var got, held string
+		for piece := range slices.Chunk([]byte(whole), size) {
+			var shown string
+			shown, held = s.RedactStart(held + string(piece))
+			got += shown
+		}
+		if got != "a hunt, h***, *** and " || held != "hun" {
+			t.Errorf("in pieces of %d: %q, then %q", size, got, held)
+		}
 	}
 }
