@@ -113,6 +113,9 @@ func (t *turn) steps(ctx context.Context, limits settings.Limits) (api.Stop, err
 		case len(calls) > 0:
 			cutReplies = 0
 			err = t.World.RunAll(ctx, calls)
+			if first, ok := errors.AsType[*api.Error](err); ok {
+				err = first // parallel calls all fail for the same reason
+			}
 		case reply.Finish == model.Length, reply.Finish == model.Paused:
 			cutReplies++
 			err = t.goOn(reply.Finish, cutReplies)

@@ -18,6 +18,7 @@ import (
 	"github.com/harness/harness/harness/internal/host"
 	"github.com/harness/harness/harness/internal/journal"
 	"github.com/harness/harness/harness/internal/logs"
+	"github.com/harness/harness/harness/internal/projection"
 	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/settings"
 )
@@ -58,6 +59,7 @@ type App struct {
 	logLevel string
 	log      *logs.Log
 	host     *host.Host
+	told     map[api.Problem]bool
 }
 
 // AddFlags gives the root command the flags that work everywhere.
@@ -106,18 +108,33 @@ func (a *App) Close() error {
 func (a *App) HostOptions() host.Options {
 	o := a.options
 	o.Dirs, o.Log, o.Secrets, o.Version, o.Flags = a.Dirs, a.Log, a.Secrets, a.Version, a.Flags
-	o.Wrapper, o.Embedded, o.Notify = a.Wrapper, a.Embedded, a.Say
+	o.Wrapper, o.Embedded, o.Notify = a.Wrapper, a.Embedded, a.notify
 	return o
 }
 
 // Host returns the project's host, with its sources read and no server started.
-// It is closed when the command ends.
+// It is closed when the command ends. Reading the sources spends the notices of
+// removed servers, so they are given here, whatever the command goes on to show.
 func (a *App) Host(ctx context.Context) (_ *host.Host, err error) {
-	if a.host == nil {
-		a.host, err = host.Open(ctx, a.HostOptions())
+	if a.host != nil {
+		return a.host, nil
 	}
-	return a.host, err
+	if a.host, err = host.Open(ctx, a.HostOptions()); err != nil {
+		return nil, err
+	}
+	told := map[api.Problem]bool{}
+	for _, p := range a.host.Config().Problems {
+		if p.Code == projection.ServerRemoved {
+			a.Say(Describe(p))
+			told[p] = true
+		}
+	}
+	a.told = told
+	return a.host, nil
 }
+
+// Told reports whether Host has given this notice already.
+func (a *App) Told(p api.Problem) bool { return a.told[p] }
 
 // Sessions returns the user's sessions, which need no host.
 func (a *App) Sessions() journal.Store {

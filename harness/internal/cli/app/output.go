@@ -56,10 +56,23 @@ func (a *App) Say(line string) {
 	fmt.Fprintln(a.Err, text.Safe(a.Brand(line)))
 }
 
+// Live reports whether stderr can show a line that is later overwritten.
+func (a *App) Live() bool { return Terminal(a.Err) && a.Dirs.Env.Get("TERM") != "dumb" }
+
+// notify is Say from the background, where a line of progress may be on the screen.
+func (a *App) notify(line string) {
+	if a.Live() {
+		fmt.Fprint(a.Err, "\r\x1b[K")
+	}
+	a.Say(line)
+}
+
 // Problems writes each problem to stderr, with its next step below it.
 func (a *App) Problems(problems []api.Problem) {
 	for _, p := range problems {
-		a.Say(Describe(p))
+		if !a.Told(p) {
+			a.Say(Describe(p))
+		}
 	}
 }
 

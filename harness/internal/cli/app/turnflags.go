@@ -12,13 +12,14 @@ import (
 type TurnFlags struct {
 	app     *App
 	resume  bool
+	given   func(flag string) bool
 	options host.SessionOptions
 }
 
 // AddTurnFlags gives cmd the flags that shape a turn. With pick, it also gets
 // those that choose the session.
 func (a *App) AddTurnFlags(cmd *cobra.Command, pick bool) *TurnFlags {
-	t, f := &TurnFlags{app: a}, cmd.Flags()
+	t, f := &TurnFlags{app: a, given: cmd.Flags().Changed}, cmd.Flags()
 	f.StringVarP(&a.Flags.Model, "model", "m", "", "the model, as `PROVIDER/MODEL`")
 	f.StringVar(&a.Flags.Effort, "effort", "", "how hard it reasons: none, low, medium or high")
 	f.StringVar(&a.Flags.ToolsMode, "tools-mode", "", "how tools are offered: auto, direct, search or code")
@@ -49,6 +50,8 @@ func (t *TurnFlags) Options() (o host.SessionOptions, err error) {
 	switch o = t.options; {
 	case o.Wait < 0:
 		err = Misuse("--wait cannot be negative", "write it as in --wait 10s")
+	case o.ID == "" && t.given("session"): // as when a script's variable is unset
+		err = Misuse("--session has an empty id", "give one from `harness session list`, or leave the flag out")
 	case t.resume && o.ID != "":
 		err = Misuse("--continue and --session both choose the session", "give one of them")
 	case t.resume:

@@ -44,20 +44,9 @@ func readPrompt(ctx context.Context, stdin io.Reader, words, images []string) (h
 }
 
 func readAll(ctx context.Context, stdin io.Reader) (string, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = io.ReadAll(io.LimitReader(stdin, maxPrompt+1))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return "", fmt.Errorf("read the prompt from stdin: %w", err)
-		}
+	data, err := app.ReadAll(ctx, stdin, maxPrompt)
+	if err != nil {
+		return "", fmt.Errorf("read the prompt from stdin: %w", err)
 	}
 	if len(data) > maxPrompt {
 		return "", app.Misuse(fmt.Sprintf("the prompt on stdin is over the limit of %d MB", maxPrompt>>20), "save it in a file, and name the file in the prompt")

@@ -5,7 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +17,9 @@ import (
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/host"
 )
+
+// grace is how long output may take after an interrupt.
+const grace = 2 * time.Second
 
 // Command returns the run command.
 func Command(a *app.App) *cobra.Command {
@@ -41,16 +48,22 @@ func Bind(a *app.App, cmd *cobra.Command) *app.TurnFlags {
 		if a.JSON && *output == "text" {
 			*output = "json"
 		}
+		// A reader that goes away must stop the turn, and not kill the process in the middle of a call.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		v := newView(a, *output)
 		prompt, err := readPrompt(cmd.Context(), a.In, args, *images)
-		if err != nil {
-			return err
+		if err == nil {
+			err = run(cmd.Context(), a, flags, prompt, v)
 		}
-		return run(cmd.Context(), a, flags, prompt, *output)
+		if err != nil && v.session == nil {
+			return errors.Join(err, v.endEarly(cmd.Context(), err))
+		}
+		return err
 	}
 	return flags
 }
 
-func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prompt, output string) (err error) {
+func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prompt, v *view) (err error) {
 	h, options, err := flags.Open(ctx)
 	if err != nil {
 		return err
@@ -69,19 +82,27 @@ func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prom
 	defer func() { err = errors.Join(err, session.Close()) }()
 	h.Listen()
 
-	ctx, stop := context.WithCancel(ctx)
+	working, stop := context.WithCancel(ctx)
 	defer stop()
-	view := newView(a, session, output, stop)
-	events := h.Events.Subscribe(view.show)
-	outcome, err := session.Turn(ctx, prompt)
-	events.Close()
+	v.session, v.stop = session, stop
+	events := h.Events.Subscribe(v.show)
+	outcome, err := session.Turn(working, prompt)
 	if outcome.Session == "" {
+		events.Close()
 		return err
 	}
-	if unwritten := view.end(outcome); unwritten != nil {
-		return fmt.Errorf("write the answer: %w", unwritten)
-	}
+	written := await(ctx, func() {
+		events.Close()
+		v.end(outcome)
+	})
 	switch {
+	case !written:
+		return app.ErrInterrupted
+	case v.err != nil:
+		return &api.Error{
+			Code: "output_failed", Message: "the output could not be written: " + v.err.Error(),
+			Hint: fmt.Sprintf("what was said is kept: see `harness session show %s`", session.ID),
+		}
 	case err != nil:
 		return app.Status(api.AsError(err))
 	case outcome.Stop == api.StopInterrupted:
@@ -91,4 +112,25 @@ func run(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt host.Prom
 		return app.ErrFailed
 	}
 	return nil
+}
+
+// await reports whether write has returned. Once ctx ends it waits only a little
+// longer, since a reader that has stopped must not keep the session locked.
+func await(ctx context.Context, write func()) bool {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		write()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return true
+	case <-time.After(grace):
+		return false
+	}
 }

@@ -1,6 +1,7 @@
 package runcmd
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ import (
 // gets only the final answer, so that a script need not sift it from the rest.
 type view struct {
 	app     *app.App
-	session *host.Session
+	session *host.Session // nil until the turn starts
 	output  string
 	stream  bool   // the answer goes to a terminal
 	live    bool   // so does progress
@@ -28,20 +29,21 @@ type view struct {
 	midLine  bool // streamed text has no newline yet
 	progress bool // a progress line is on the screen
 	summary  string
+	early    []api.Problem      // of the session, which wait for the summary
 	told     map[[2]string]bool // problems, by code and subject or message
 	err      error
 }
 
-func newView(a *app.App, s *host.Session, output string, stop func()) *view {
+func newView(a *app.App, output string) *view {
 	return &view{
-		app: a, session: s, output: output, stop: stop, told: map[[2]string]bool{},
-		stream: output == "text" && app.Terminal(a.Out), live: app.Terminal(a.Err) && a.Dirs.Env.Get("TERM") != "dumb",
+		app: a, output: output, stop: func() {}, told: map[[2]string]bool{},
+		stream: output == "text" && app.Terminal(a.Out), live: a.Live(),
 	}
 }
 
 func (v *view) show(e api.Event) {
-	if v.output == "jsonl" && v.err == nil {
-		v.fail(json.NewEncoder(v.app.Out).Encode(e))
+	if v.output == "jsonl" {
+		v.writeEvent(e)
 	}
 	switch data := e.Data.(type) {
 	case api.TurnStarted, api.ServerState:
@@ -52,6 +54,7 @@ func (v *view) show(e api.Event) {
 			if status := v.session.Status(); len(status.Problems) > 0 {
 				v.report(status.Servers, status.Problems)
 			}
+			v.tell(v.early)
 			v.clear()
 		}
 	case api.TextDelta:
@@ -68,8 +71,12 @@ func (v *view) show(e api.Event) {
 	case api.Compacted:
 		v.say("summarised " + text.Count(data.Messages, "earlier message") + " to fit the model's window")
 	case api.Problem:
-		if v.asked && e.Session != "" {
+		switch {
+		case e.Session == "": // the end tells those that last
+		case v.asked:
 			v.tell([]api.Problem{data})
+		default:
+			v.early = append(v.early, data)
 		}
 	}
 }
@@ -146,6 +153,18 @@ func (v *view) tell(problems []api.Problem) {
 	}
 }
 
+func (v *view) writeEvent(e api.Event) {
+	line, err := json.Marshal(e)
+	switch {
+	case err != nil:
+		v.fail(err)
+	case app.Terminal(v.app.Out):
+		v.write(text.Safe(string(line)) + "\n") // JSON leaves the C1 controls as they are
+	default:
+		v.write(string(line) + "\n")
+	}
+}
+
 func (v *view) write(s string) {
 	if v.err == nil {
 		_, err := io.WriteString(v.app.Out, s)
@@ -154,14 +173,14 @@ func (v *view) write(s string) {
 }
 
 func (v *view) fail(err error) {
-	if v.err = err; err != nil {
+	if err != nil {
+		v.err = err
 		v.stop()
 	}
 }
 
-// end prints the answer and the last word on the fleet, and returns what kept
-// anything from reaching stdout.
-func (v *view) end(outcome api.Outcome) error {
+// end prints the answer and the last word on the fleet.
+func (v *view) end(outcome api.Outcome) {
 	v.clear()
 	switch {
 	case v.output == "json":
@@ -170,5 +189,19 @@ func (v *view) end(outcome api.Outcome) error {
 		v.write(text.Safe(strings.TrimRight(outcome.Text, "\n")) + "\n")
 	}
 	v.report(outcome.Servers, outcome.Problems)
+}
+
+// endEarly gives a script the JSON that it waits for, when there was no turn.
+func (v *view) endEarly(ctx context.Context, cause error) error {
+	outcome := api.Outcome{Stop: api.StopError, Servers: []api.ServerState{}, Problems: []api.Problem{api.AsError(cause).Problem("run")}}
+	if ctx.Err() != nil {
+		outcome.Stop, outcome.Problems = api.StopInterrupted, []api.Problem{}
+	}
+	switch v.output {
+	case "json":
+		v.fail(v.app.PrintJSON(outcome))
+	case "jsonl":
+		v.writeEvent(api.Event{Seq: 1, Type: outcome.EventType(), Data: outcome})
+	}
 	return v.err
 }

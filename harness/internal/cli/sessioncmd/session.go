@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -151,8 +152,12 @@ func each(a *app.App, args []string, done string, do func(id string) error) erro
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
 	for i, id := range ids {
-		if err := do(id); err != nil {
-			return fmt.Errorf("%w (%s of %d %s)", err, text.Count(i, "session"), len(ids), done)
+		err := do(id)
+		if err != nil && i > 0 {
+			err = fmt.Errorf("%w (already %s: %s)", err, done, strings.Join(ids[:i], ", "))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return a.Print(struct {

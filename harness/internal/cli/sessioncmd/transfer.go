@@ -1,10 +1,12 @@
 package sessioncmd
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -87,8 +89,13 @@ func importFile(a *app.App) *cobra.Command {
 A list that its provider refuses is taken as it is, and repaired before the next request.`,
 		Example: "  harness session import broken-request.json\n  harness run --continue \"go on\"",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			data, err := readJSON(a.In, args[0])
-			if err != nil {
+			data, err := readJSON(cmd.Context(), a.In, args[0])
+			switch {
+			case cmd.Context().Err() != nil:
+				return cmd.Context().Err()
+			case errors.Is(err, fs.ErrNotExist):
+				return app.Misuse("there is no file "+args[0], "give the path of a JSON file, or - for stdin")
+			case err != nil:
 				return &api.Error{
 					Code: "import_failed", Message: fmt.Sprintf("%s cannot be imported: %v", args[0], err),
 					Hint: fmt.Sprintf("give one JSON document in UTF-8, of at most %d MB", maxImport>>20),
@@ -107,7 +114,7 @@ A list that its provider refuses is taken as it is, and repaired before the next
 	}
 }
 
-func readJSON(stdin io.Reader, path string) (_ []byte, err error) {
+func readJSON(ctx context.Context, stdin io.Reader, path string) (_ []byte, err error) {
 	tooLarge := errors.New("it is too large")
 	if path != "-" {
 		f, unopened := os.Open(path)
@@ -120,7 +127,7 @@ func readJSON(stdin io.Reader, path string) (_ []byte, err error) {
 		}
 		stdin = f
 	}
-	data, err := io.ReadAll(io.LimitReader(stdin, maxImport+1))
+	data, err := app.ReadAll(ctx, stdin, maxImport)
 	if err != nil {
 		return nil, err
 	}
