@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/cli/acpcmd"
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/cli/chatcmd"
 	"github.com/harness/harness/harness/internal/cli/configcmd"
@@ -46,6 +47,7 @@ func newRoot(a *app.App) *cobra.Command {
 		mcp,
 		sessioncmd.Command(a),
 		servecmd.Command(a),
+		acpcmd.Command(a),
 		plugincmd.Command(a),
 		demoCommand(a),
 		versionCommand(a),

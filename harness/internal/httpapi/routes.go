@@ -60,7 +60,7 @@ func (s *Server) config() huma.Config {
 			}},
 			Security: []map[string][]string{{"token": {}}},
 		},
-		Formats:      map[string]huma.Format{"application/json": huma.DefaultJSONFormat},
+		Formats:      map[string]huma.Format{"application/json": huma.DefaultJSONFormat, failureType: huma.DefaultJSONFormat},
 		Transformers: []huma.Transformer{oneShape},
 	}
 }

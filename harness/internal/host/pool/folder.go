@@ -133,8 +133,8 @@ func (f *folder) stop() error {
 			f.disconnected = append(f.disconnected, s.Name)
 		}
 	}
+	f.events.Close() // first, or a client that looks after each change would start the fleet again
 	err := f.host.Close()
-	f.events.Close()
 	f.options.Kept = f.host.Projection.Keep()
 	f.host, f.events, f.started = nil, nil, false
 	return err
