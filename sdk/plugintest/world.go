@@ -168,6 +168,8 @@ func pick(value json.RawMessage, pointers []string) (json.RawMessage, error) {
 		for _, p := range pointers {
 			if rest, ok := strings.CutPrefix(p, "/"+escape.Replace(key)); ok && (rest == "" || rest[0] == '/') {
 				inner = append(inner, rest)
+			} else if part, ok := strings.CutPrefix(p, "/~*"); ok && strings.Contains(strings.ToLower(key), strings.ToLower(part)) {
+				inner = append(inner, "")
 			}
 		}
 		if inner == nil {

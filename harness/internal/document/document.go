@@ -48,7 +48,8 @@ func (e *SyntaxError) Error() string {
 
 // Read parses a file. The format is json, toml or yaml; if it is empty, the
 // extension decides, and an unknown one means JSON. Given JSON pointers in pick,
-// it returns only those parts, in place. A document with nothing in it is {}.
+// it returns only those parts, in place; one that ends in /~*TEXT stands for each
+// key that holds TEXT, in any case. A document with nothing in it is {}.
 //
 // The error is a *SyntaxError, or wraps fs.ErrNotExist, ErrTooLarge or (for a bad
 // format or pointer) errors.ErrUnsupported, or comes from the file system.

@@ -10,6 +10,8 @@ import (
 type selection struct {
 	all   bool
 	parts map[string]*selection
+	// holding selects all of each member whose key, in lower case, holds one of these.
+	holding []string
 }
 
 func selectionOf(pointers []string) (*selection, error) {
@@ -18,6 +20,8 @@ func selectionOf(pointers []string) (*selection, error) {
 		if pointer != "" && pointer[0] != '/' {
 			return nil, fmt.Errorf("pick %q: %w; a JSON pointer starts with /", pointer, errors.ErrUnsupported)
 		}
+		// No JSON pointer has "~*", so this takes nothing from them.
+		pointer, part, loose := strings.Cut(pointer, "/~*")
 		at := root
 		for _, key := range strings.Split(pointer, "/")[1:] {
 			key = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
@@ -29,7 +33,11 @@ func selectionOf(pointers []string) (*selection, error) {
 			}
 			at = at.parts[key]
 		}
-		at.all = true
+		if loose {
+			at.holding = append(at.holding, strings.ToLower(part))
+		} else {
+			at.all = true
+		}
 	}
 	return root, nil
 }
@@ -38,6 +46,11 @@ func selectionOf(pointers []string) (*selection, error) {
 func (s *selection) under(key string) *selection {
 	if s.all {
 		return s
+	}
+	for _, part := range s.holding {
+		if strings.Contains(strings.ToLower(key), part) {
+			return &selection{all: true}
+		}
 	}
 	return s.parts[key]
 }
