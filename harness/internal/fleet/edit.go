@@ -163,3 +163,8 @@ func (f *Fleet) Identity(name string) string {
 	}
 	return ""
 }
+
+// Has reports whether an active entry reaches the server that has its name here.
+func (f *Fleet) Has(entry api.Server) bool {
+	return entry.Status == api.Active && f.Identity(entry.Name) == identity(entry)
+}

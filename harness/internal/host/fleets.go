@@ -51,7 +51,10 @@ func (f *fleets) follow(ctx context.Context) ([]api.Problem, error) {
 			})
 			continue
 		}
-		servers = append(servers, f.host.Projection.Expand(name, f.entries[name]))
+		// An editor passes on servers that a resolver has found in its settings too.
+		if s := f.host.Projection.Expand(name, f.entries[name]); !f.host.Fleet.Has(s) {
+			servers = append(servers, s)
+		}
 	}
 	servers, denials := policy.Servers(ctx, f.host.Dirs, view.Plugins, servers)
 	err := f.own.Apply(ctx, servers)

@@ -1,0 +1,265 @@
+// Package acp is the agent's side of the Agent Client Protocol, version 1, by
+// which editors drive sessions.
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"time"
+
+	acp "github.com/coder/acp-go-sdk"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/host/pool"
+	"github.com/harness/harness/harness/internal/journal"
+	"github.com/harness/harness/harness/internal/logs"
+	"github.com/harness/harness/harness/internal/text"
+)
+
+// Options say what an agent works with, and where its editor is.
+type Options struct {
+	Pool          *pool.Pool          // the caller closes it
+	Session       host.SessionOptions // the defaults of sessions
+	Name, Version string
+	In            io.Reader
+	Out           io.Writer
+	Log           hclog.Logger
+	Brand         func(string) string // makes the commands in a hint a wrapper's
+}
+
+type agent struct {
+	o       Options
+	life    context.Context // ends with the connection
+	conn    *acp.AgentSideConnection
+	working sync.WaitGroup // sessions
+
+	mu       sync.Mutex
+	editor   acp.ClientCapabilities
+	sessions map[acp.SessionId]*session
+}
+
+// Serve answers one editor, until it hangs up or ctx ends. It returns when all
+// turns have been interrupted and are on record.
+func Serve(ctx context.Context, o Options) error {
+	life, end := context.WithCancel(ctx)
+	a := &agent{o: o, life: life, sessions: map[acp.SessionId]*session{}}
+	in := &input{Reader: o.In, open: make(chan struct{})}
+	a.conn = acp.NewAgentSideConnection(a, o.Out, in)
+	a.conn.SetLogger(logs.Slog(o.Log))
+	close(in.open)
+	var err error
+	select {
+	case <-a.conn.Done():
+		err = in.failure()
+	case <-ctx.Done():
+	}
+	a.mu.Lock()
+	end() // under the lock, so that no session opens after it
+	a.mu.Unlock()
+	a.working.Wait()
+	return err
+}
+
+// input holds the SDK's reading back until the agent knows its connection, and
+// remembers how it ended, which the SDK does not tell.
+type input struct {
+	io.Reader
+	open chan struct{}
+	err  error
+}
+
+func (in *input) Read(p []byte) (n int, _ error) {
+	<-in.open
+	n, in.err = in.Reader.Read(p)
+	return n, in.err
+}
+
+func (in *input) failure() error {
+	if errors.Is(in.err, io.EOF) {
+		return nil
+	}
+	cause := "it sent a message of over 10 MiB, or a flood of them"
+	if in.err != nil {
+		cause = in.err.Error()
+	}
+	return &api.Error{Code: "client_failed", Message: "the connection to the editor broke: " + cause, Hint: "its sessions are kept; open one again"}
+}
+
+func (a *agent) Initialize(_ context.Context, req acp.InitializeRequest) (acp.InitializeResponse, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.editor = req.ClientCapabilities
+	return acp.InitializeResponse{
+		ProtocolVersion: acp.ProtocolVersionNumber,
+		AgentInfo:       &acp.Implementation{Name: a.o.Name, Version: a.o.Version},
+		AuthMethods:     []acp.AuthMethod{},
+		AgentCapabilities: acp.AgentCapabilities{
+			LoadSession:        true,
+			McpCapabilities:    acp.McpCapabilities{Http: true, Sse: true},
+			PromptCapabilities: acp.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: acp.SessionCapabilities{
+				List: &acp.SessionListCapabilities{}, Resume: &acp.SessionResumeCapabilities{},
+				Close: &acp.SessionCloseCapabilities{}, Delete: &acp.SessionDeleteCapabilities{},
+			},
+		},
+	}, nil
+}
+
+func (a *agent) NewSession(_ context.Context, req acp.NewSessionRequest) (acp.NewSessionResponse, error) {
+	s, err := a.open("", req.Cwd, req.McpServers)
+	if err != nil {
+		return acp.NewSessionResponse{}, a.refusal(err)
+	}
+	return acp.NewSessionResponse{SessionId: s.id}, nil
+}
+
+func (a *agent) ResumeSession(_ context.Context, req acp.ResumeSessionRequest) (acp.ResumeSessionResponse, error) {
+	_, err := a.reopen(req.SessionId, req.Cwd, req.McpServers)
+	return acp.ResumeSessionResponse{}, a.refusal(err)
+}
+
+func (a *agent) LoadSession(_ context.Context, req acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
+	s, err := a.reopen(req.SessionId, req.Cwd, req.McpServers)
+	if err == nil {
+		err = s.replay()
+	}
+	return acp.LoadSessionResponse{}, a.refusal(err)
+}
+
+// reopen closes a session that is open here first, since its servers may differ now.
+func (a *agent) reopen(id acp.SessionId, dir string, servers []acp.McpServer) (*session, error) {
+	if !journal.IsID(string(id)) {
+		return nil, unknown(id)
+	}
+	if err := a.close(id); err != nil {
+		return nil, err
+	}
+	return a.open(id, dir, servers)
+}
+
+func (a *agent) CloseSession(_ context.Context, req acp.CloseSessionRequest) (acp.CloseSessionResponse, error) {
+	return acp.CloseSessionResponse{}, a.refusal(a.close(req.SessionId))
+}
+
+func (a *agent) DeleteSession(_ context.Context, req acp.DeleteSessionRequest) (acp.DeleteSessionResponse, error) {
+	err := a.close(req.SessionId)
+	if err == nil {
+		err = a.o.Pool.Delete(string(req.SessionId))
+	}
+	if err != nil && api.AsError(err).Kind == api.NotFound {
+		err = nil // the protocol wants a repeat to succeed
+	}
+	return acp.DeleteSessionResponse{}, a.refusal(err)
+}
+
+func (a *agent) ListSessions(_ context.Context, req acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
+	list := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}}
+	dir := ""
+	if req.Cwd != nil {
+		dir = *req.Cwd
+	}
+	store, err := a.o.Pool.Store(dir)
+	if err != nil {
+		return list, a.refusal(err)
+	}
+	infos, problems, err := store.List(dir == "")
+	for _, p := range problems {
+		a.o.Log.Warn("a session is not listed", "session", p.Subject, "error", p.Message)
+	}
+	for _, info := range infos {
+		// One with no model has had no turn: editors open such sessions freely.
+		if info.Archived || info.Model == "" || dir != "" && info.Dir != store.Dirs.Dir {
+			continue
+		}
+		if dir != "" {
+			info.Dir = dir // as the editor spells it
+		}
+		list.Sessions = append(list.Sessions, acp.SessionInfo{
+			SessionId: acp.SessionId(info.ID), Cwd: info.Dir, Title: &info.Title, UpdatedAt: new(info.Updated.Format(time.RFC3339)),
+		})
+	}
+	return list, a.refusal(err)
+}
+
+func (a *agent) Prompt(ctx context.Context, req acp.PromptRequest) (acp.PromptResponse, error) {
+	a.mu.Lock()
+	s := a.sessions[req.SessionId]
+	a.mu.Unlock()
+	if s == nil {
+		return acp.PromptResponse{}, a.refusal(unknown(req.SessionId))
+	}
+	stop, err := s.prompt(ctx, req.Prompt)
+	return acp.PromptResponse{StopReason: stop}, a.refusal(err)
+}
+
+// Cancel has nothing left to do: the SDK has ended the context of the session's prompt.
+func (*agent) Cancel(context.Context, acp.CancelNotification) error { return nil }
+
+// Initialize offers none of these.
+
+func (*agent) Authenticate(context.Context, acp.AuthenticateRequest) (acp.AuthenticateResponse, error) {
+	return acp.AuthenticateResponse{}, acp.NewMethodNotFound(acp.AgentMethodAuthenticate)
+}
+
+func (*agent) Logout(context.Context, acp.LogoutRequest) (acp.LogoutResponse, error) {
+	return acp.LogoutResponse{}, acp.NewMethodNotFound(acp.AgentMethodLogout)
+}
+
+func (*agent) SetSessionMode(context.Context, acp.SetSessionModeRequest) (acp.SetSessionModeResponse, error) {
+	return acp.SetSessionModeResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionSetMode)
+}
+
+func (*agent) SetSessionConfigOption(context.Context, acp.SetSessionConfigOptionRequest) (acp.SetSessionConfigOptionResponse, error) {
+	return acp.SetSessionConfigOptionResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionSetConfigOption)
+}
+
+func unknown(id acp.SessionId) error {
+	return &api.Error{
+		Kind: api.NotFound, Code: "session_not_found", Message: fmt.Sprintf("no session %q is open", text.Cut(string(id), 100)),
+		Hint: "load one by its whole id, or start a new one",
+	}
+}
+
+func misuse(hint, format string, args ...any) error {
+	return &api.Error{Kind: api.Misuse, Code: "usage", Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+func checkFolder(dir string) error {
+	if !filepath.IsAbs(dir) {
+		return misuse("", "cwd must be an absolute path, and is %q", dir)
+	}
+	return nil
+}
+
+// The codes of JSON-RPC, and the protocol's own for what is not there.
+const (
+	codeInvalid  = -32602
+	codeInternal = -32603
+	codeNotFound = -32002
+)
+
+// refusal puts the next step into the message, which is all that editors show.
+func (a *agent) refusal(err error) error {
+	if err == nil {
+		return nil
+	}
+	e, code := api.AsError(err), codeInternal
+	switch e.Kind {
+	case api.Misuse:
+		code = codeInvalid
+	case api.NotFound:
+		code = codeNotFound
+	}
+	e.Hint = a.o.Brand(e.Hint)
+	message := e.Message
+	if e.Hint != "" {
+		message += " (" + e.Hint + ")"
+	}
+	return acp.NewRequestError(code, text.Safe(message), e)
+}
