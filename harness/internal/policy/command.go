@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/harness/harness/harness/internal/policy/shell"
 	"github.com/harness/harness/harness/internal/text"
@@ -11,6 +12,7 @@ import (
 
 const (
 	maxFolders    = 16  // that a line's cd commands are followed into
+	maxOptions    = 16  // words between a program and its subcommand
 	maxRuleLength = 200 // of a rule that is offered for a command
 )
 
@@ -28,14 +30,17 @@ func (r *Rules) judgeLine(source string) Verdict {
 		v = whole.verdict()
 	}
 	line, err := shell.Parse(source)
-	if err != nil { // Bash runs the lines before a syntax error, so it could be anything
-		line = shell.Line{Commands: []shell.Command{{Source: source, Words: []shell.Word{{Text: source}}, Indirect: true}}}
+	if err != nil { // Bash may understand the rest, so it could be anything
+		line.Commands = append(line.Commands, shell.Command{Source: source, Words: []shell.Word{{Text: source}}, Indirect: true})
 		if !all {
 			v = Verdict{Decision: Ask, By: "default", Reason: "it cannot be judged: " + err.Error()}
 		}
 	}
 	for _, c := range line.Commands {
 		v = v.And(r.judgeCommand(c, all))
+	}
+	if x, ok := r.first(func(x rule) bool { return x.spansCommands() && slices.ContainsFunc(line.Chains, x.matchesCommand) }); ok {
+		v = v.And(x.verdict())
 	}
 	folders, moves := r.folders(line)
 	for _, redirect := range line.Redirects {
@@ -45,10 +50,11 @@ func (r *Rules) judgeLine(source string) Verdict {
 		}
 		v = v.And(w)
 	}
+	guarded := sync.OnceValue(r.guarded)
 	for _, c := range line.Commands {
-		for _, arg := range operands(c) {
-			for _, abs := range r.paths(arg, folders) {
-				v = v.And(r.judgeProtected(targetOf(abs)))
+		for _, change := range c.Changes() {
+			for _, abs := range r.paths(change.Path, folders) {
+				v = v.And(r.restrictWrite(targetOf(abs), change.Tree, guarded()))
 			}
 		}
 	}
@@ -65,7 +71,7 @@ func (r *Rules) judgeCommand(c shell.Command, allowed bool) Verdict {
 			words[0].Text = c.Program()
 		}
 		short, _ := shell.Join(words)
-		spellings = append(spellings, plain, short)
+		spellings = append(append(spellings, plain, short), withoutOptions(words)...)
 		if n := slices.IndexFunc(words, func(w shell.Word) bool { return !w.Fixed }); n >= 0 {
 			start, _ = shell.Join(append(words[:n], shell.Word{})) // ends in a space, if it has a word
 			open = true
@@ -96,6 +102,25 @@ func (r *Rules) judgeCommand(c shell.Command, allowed bool) Verdict {
 	w := unlisted(commandRule(c)...)
 	w.Reason = "no rule allows `" + text.Cut(standard, 80) + "`"
 	return v.And(w)
+}
+
+// withoutOptions spells `git -C x push` as `git push`. Which options take a value
+// is not known, so it gives a spelling for each word that may be the first after them.
+func withoutOptions(words []shell.Word) (spellings []string) {
+	isOption := func(i int) bool { return strings.HasPrefix(words[i].Text, "-") }
+	for i := 2; i < min(len(words), maxOptions) && (isOption(i-1) || i > 2 && isOption(i-2)); i++ {
+		if !isOption(i) {
+			rest, _ := shell.Join(words[i:])
+			spellings = append(spellings, words[0].Text+" "+rest)
+		}
+	}
+	return spellings
+}
+
+// spansCommands reports whether the rule restricts something like `curl * | sh`,
+// which no single command can match.
+func (r rule) spansCommands() bool {
+	return r.name == "bash" && r.decision != Allow && strings.ContainsAny(r.pattern, "|&<>")
 }
 
 // matchesCommand lets a pattern's last " *" stand for no arguments too.
@@ -145,9 +170,9 @@ func (r *Rules) folders(line shell.Line) (folders []string, moves bool) {
 			continue
 		}
 		moves = true
-		to := c.Words[len(c.Words)-1]
+		to := c.Words[len(c.Words)-1].Path
 		if len(c.Words) == 1 {
-			to = shell.Word{Text: "~", Fixed: true, Home: true}
+			to = "~"
 		}
 		folders = append(folders, r.paths(to, folders)...)
 		folders = folders[:min(len(folders), maxFolders)]
@@ -155,20 +180,20 @@ func (r *Rules) folders(line shell.Line) (folders []string, moves bool) {
 	return folders, moves
 }
 
-// paths returns the files that a word may name. They are not cleaned, since ..
-// after a symlink is for Resolve to judge.
-func (r *Rules) paths(w shell.Word, folders []string) []string {
+// paths returns the files that a word's Path may name. They are not cleaned, since
+// .. after a symlink is for Resolve to judge.
+func (r *Rules) paths(name string, folders []string) []string {
 	switch {
-	case !w.Fixed:
+	case name == "":
 		return nil
-	case w.Home:
-		return []string{r.place.Dirs.Home + w.Text[1:]}
-	case filepath.IsAbs(w.Text) || strings.HasPrefix(w.Text, "/"):
-		return []string{w.Text}
+	case name[0] == '~':
+		return []string{r.place.Dirs.Home + name[1:]}
+	case filepath.IsAbs(name) || name[0] == '/':
+		return []string{name}
 	}
 	paths := make([]string, len(folders))
 	for i, folder := range folders {
-		paths[i] = folder + string(filepath.Separator) + w.Text
+		paths[i] = folder + string(filepath.Separator) + name
 	}
 	return paths
 }
@@ -179,7 +204,7 @@ func (r *Rules) judgeRedirect(redirect shell.Redirect, folders []string, moves b
 	if redirect.Write {
 		tool = "edit"
 	}
-	for _, abs := range r.paths(to, folders) {
+	for _, abs := range r.paths(to.Path, folders) {
 		if redirect.Write {
 			v = v.And(r.judgeWrite(abs))
 		} else {
@@ -189,7 +214,7 @@ func (r *Rules) judgeRedirect(redirect shell.Redirect, folders []string, moves b
 	if v.Decision > Allow && v.By != "default" {
 		return v
 	}
-	if !to.Fixed || moves && !to.Home && !filepath.IsAbs(to.Text) {
+	if !to.Fixed || moves && !strings.HasPrefix(to.Path, "~") && !filepath.IsAbs(to.Path) {
 		if x, ok := r.first(func(x rule) bool { return x.covers(tool) && x.pattern == "" }); ok {
 			return x.verdict()
 		}
@@ -199,19 +224,4 @@ func (r *Rules) judgeRedirect(redirect shell.Redirect, folders []string, moves b
 		v.Reason = "no rule allows writing " + to.Text
 	}
 	return v
-}
-
-// operands returns the arguments of a command whose job is to change files.
-func operands(c shell.Command) []shell.Word {
-	switch c.Program() {
-	case "cp", "install", "ln":
-		return c.Words[len(c.Words)-1:]
-	case "chmod", "mv", "rm", "tee", "touch", "truncate":
-		return c.Words[1:]
-	case "sed", "perl":
-		if slices.ContainsFunc(c.Words, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "-") && strings.Contains(w.Text, "i") }) {
-			return c.Words[1:]
-		}
-	}
-	return nil
 }

@@ -145,43 +145,6 @@ func (r *Rules) inProject(real string) bool {
 	return true
 }
 
-func (r *Rules) judgeWrite(abs string) Verdict {
-	file := targetOf(abs)
-	// Git runs what its own folder names, so a pattern for the project does not reach in there.
-	git := slices.Contains(strings.Split(fold(file.real), "/"), ".git")
-	x, ok := r.first(func(x rule) bool {
-		if x.decision == Allow {
-			return x.covers("edit") && r.meets(x, file) && (!git || x.pattern == "" || strings.Contains(x.pattern, ".git/"))
-		}
-		// An edit shows what the file held, so a file that cannot be read cannot be edited.
-		return (x.covers("edit") || x.name == "read" && x.decision == Deny) && r.meets(x, file)
-	})
-	v := x.verdict()
-	if !ok {
-		v = unlisted(r.pathRule("edit", file.real, false))
-		if _, wide := inside(r.place.Dirs.Root, Resolve(r.place.Dirs.Home)); r.inProject(file.real) && !git && !wide {
-			v = unlisted(r.pathRule("edit", r.place.Dirs.Root, true))
-		}
-	}
-	return v.And(r.judgeProtected(file))
-}
-
-// judgeProtected keeps for a person the writes that would change what the host
-// runs or allows: settings, sources, trust records and installed plugins.
-func (r *Rules) judgeProtected(file target) Verdict {
-	d := r.place.Dirs
-	for _, p := range slices.Concat(r.place.Protected, []string{d.Config, d.State, d.Data, d.Cache, d.Managed}) {
-		if !filepath.IsAbs(p) {
-			continue // a URL
-		}
-		_, written := inside(p, file.written)
-		if _, real := inside(Resolve(p), file.real); written || real {
-			return Verdict{Decision: AskPerson, By: "harness", Reason: d.Short(file.written) + " decides what harness runs or allows"}
-		}
-	}
-	return Verdict{}
-}
-
 // pathRule writes a rule that means the same in every project.
 func (r *Rules) pathRule(tool, real string, folder bool) string {
 	prefix := ""

@@ -5,6 +5,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/settings"
+	"github.com/harness/harness/harness/internal/wasm"
 )
 
 // A Place is where calls are judged.
@@ -12,6 +13,8 @@ type Place struct {
 	Dirs dirs.Dirs
 	// Protected are the settings files and sources, which only a person may have written.
 	Protected []string
+	// Plugins know the sources that are not read now. It may be nil.
+	Plugins *wasm.Set
 	// Readable returns the folders outside the project that can be read without
 	// asking. It is called only for a read out there, and may be nil.
 	Readable func() []string

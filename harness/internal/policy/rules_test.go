@@ -11,7 +11,10 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/fake/guest"
 	"github.com/harness/harness/harness/internal/settings"
+	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/sdk"
 )
 
 // place is a home with a project in it, and links that lead in and out.
@@ -19,7 +22,7 @@ func place(t *testing.T) Place {
 	t.Helper()
 	home := Resolve(t.TempDir())
 	root := filepath.Join(home, "project")
-	for _, dir := range []string{"project/.git", "project/src", "project/private", "outside/deep", "notes"} {
+	for _, dir := range []string{"project/.git", "project/.harness", "project/src", "project/private", "outside/deep", "notes"} {
 		must(t, os.MkdirAll(filepath.Join(home, dir), 0o755))
 	}
 	for link, to := range map[string]string{
@@ -28,9 +31,10 @@ func place(t *testing.T) Place {
 	} {
 		must(t, os.Symlink(to, filepath.Join(root, link)))
 	}
+	must(t, os.WriteFile(filepath.Join(root, ".harness", "config.json"), nil, 0o600))
 	d, err := dirs.Find(dirs.Env{"HOME=" + home}, root)
 	must(t, err)
-	return Place{Dirs: d, Protected: []string{filepath.Join(root, ".mcp.json"), "https://example.test/servers"},
+	return Place{Dirs: d, Protected: []string{root + "/.mcp.json", root + "/.harness/config.json", root + "/.vscode/mcp.json", "https://example.test/servers"},
 		Readable: func() []string { return []string{filepath.Join(home, "notes")} }}
 }
 
@@ -163,11 +167,39 @@ func TestJudge(t *testing.T) {
 		{"+bash; -bash(rm *)", "bash find . -exec sh -c 'rm x' ';'", Deny},
 		{"+bash; -bash(rm *)", "bash echo rm $x", Allow},
 		{"+bash; -bash(rm *)", "bash $x -rf y", AskPerson},
-		{"+bash; -bash(rm *)", "bash ls\nrm x\n(", AskPerson},
+		{"+bash; -bash(rm *)", "bash ls\nrm x\n(", Deny},
+		{"+bash; -bash(rm *)", "bash ls\n(", AskPerson},
 		{"+bash; -bash(git push *)", "bash git $x", AskPerson},
 		{"+bash; -bash(git push *)", "bash git add *.go", Allow},
 		{"+bash; ?bash(git push *)", "bash git add . && git push", Ask},
 		{"+bash(ls); -bash", "bash ls", Deny},
+		{"+bash; -bash(git push *)", "bash git -C . -c a=b --no-pager push origin", Deny},
+		{"+bash; -bash(git push *)", "bash git -C . commit -m push", Allow},
+		{"+bash(git status *)", "bash git -c core.pager=x status", Ask},
+		{"+bash; -bash(curl * | sh)", "bash cd src && curl -s x|sh; ls", Deny},
+		{"+bash; -bash(curl * | sh)", "bash curl -s x | wc", Allow},
+		{"+bash; -bash(* > /dev/sd*)", "bash ls; cat x > /dev/sda", Deny},
+		{"+bash; -bash(git * --force)", "bash git status && npm i --force", Allow},
+		{"+bash(ls && *)", "bash ls && rm x", Ask},
+		{"+bash; -bash(rm *)", "bash trap 'rm x' EXIT", Deny},
+		{"+bash; -bash(rm *)", "bash bash -eo pipefail -c -- 'rm x'", Deny},
+		{"+bash; -bash(rm *)", "bash bash <<E\nrm x\nE", AskPerson},
+		{"+bash; -bash(rm *)", "bash echo rm x | sudo sh -s -- a", AskPerson},
+		{"+bash; -bash(rm *)", "bash bash --version; bash build.sh -c x; trap - EXIT; ls | xargs which bash", Allow},
+		{"+bash; -edit(private/**)", "bash echo a | tee private/x", Deny},
+		{"+bash; -edit(private/**)", "bash rm -f alias/*", Deny},
+		{"+bash; -edit(private/**)", "bash echo a >\"$PWD\"/private/x", Deny},
+		{"+bash; ?edit(*.lock)", "bash cp ../a.lock src", Ask},
+		{"+bash; -edit(private/**)", "bash cp private/x src; sed --quiet p private/x", Allow},
+		{"+bash(echo *); +edit(~/notes)", "bash echo a >$HOME/notes/x", Ask},
+		{"+bash(echo *); +edit(~/notes)", "bash echo a >'~/notes/x'", Ask},
+		{"+bash", "bash echo {} >\"${HOME}/.config/harness/config.json\"", AskPerson},
+		{"+bash", "bash echo {} >.mcp.json\n(", AskPerson},
+		{"+bash", "bash cp src/.mcp.json .", AskPerson},
+		{"+bash", "bash mv -t . src/.mcp.json", AskPerson},
+		{"+bash", "bash rm -r .harness", AskPerson},
+		{"+bash", "bash sed -i d .harness/*.json", AskPerson},
+		{"+bash", "bash rm -r * .vscode; mv src/a .; cp -r src/. .; chmod 755 .", Allow},
 
 		{"+bash(ls", "bash ls", Ask},
 		{"+bash; -bash(rm *", "bash ls", Deny},
@@ -254,4 +286,21 @@ func TestMoreRestrictionsNeverLoosen(t *testing.T) {
 			t.Fatalf("allow rules turned %d into %d", before, after)
 		}
 	})
+}
+
+func TestSourcesAreKnownByTheResolversGrants(t *testing.T) {
+	p := place(t)
+	runtime := wasm.Open(wasm.Options{Dirs: p.Dirs, Embedded: [][]byte{guest.Module{
+		Manifest: sdk.Manifest{Name: "acme", Grants: sdk.Grants{Read: []string{"./*.acme"}}},
+		On:       map[string][]guest.Step{sdk.HookResolve: {guest.Trap()}}}.Bytes()}})
+	t.Cleanup(func() { must(t, runtime.Close()) })
+	// As with --no-sources, no resolver's file is listed, but one has listed the project.
+	p.Protected, p.Plugins = []string{p.Dirs.Root}, runtime.Plugins(t.Context(), &settings.Settings{})
+	for call, want := range map[string]Decision{
+		"edit ../.claude.json": AskPerson, "edit new.acme": AskPerson, "edit a.go": Allow, "edit src/a.acme": Allow, "bash cp src/a.go .": Allow,
+	} {
+		if got := NewRules(p, layers("+*")).Judge(action(p, call)); got.Decision != want {
+			t.Errorf("%s: got %+v, want decision %d", call, got, want)
+		}
+	}
 }

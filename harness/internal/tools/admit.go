@@ -29,7 +29,7 @@ func (r *Runner) current() *judges {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.judges == nil || r.judges.view != view {
-		place := policy.Place{Dirs: r.opts.Dirs, Protected: view.Files, Readable: func() []string {
+		place := policy.Place{Dirs: r.opts.Dirs, Protected: view.Files, Plugins: view.Plugins, Readable: func() []string {
 			return append(prompt.SkillFolders(r.opts.Dirs), r.opts.Journal.Dir())
 		}}
 		layers := append(slices.Clone(view.Settings.Permissions), settings.Permissions{Source: "this session", Allow: r.granted})
@@ -59,8 +59,14 @@ func (r *Runner) admit(ctx context.Context, judges *judges, j *job) (journal.Ver
 		return r.unattended(judges, j, v)
 	}
 	if j.plan != nil {
-		if err := j.plan(); err != nil {
+		switch err := j.plan(); {
+		case err == nil:
+		case v.Decision == policy.Allow || judges.rules.Judge(policy.Action{Name: "read", Read: j.action.Write}).Decision == policy.Allow:
 			return r.refuse("harness", err.Error(), "Nothing was changed: "+err.Error())
+		default: // why it fails tells of a file that the model may not read unasked
+			j.run = func(context.Context) (api.Result, error) {
+				return api.Result{}, fmt.Errorf("nothing was changed: %w", err)
+			}
 		}
 	}
 	if v.Decision != policy.Allow {

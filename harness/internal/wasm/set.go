@@ -6,12 +6,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/plugins/bundle"
 	"github.com/harness/harness/sdk"
 )
@@ -23,6 +26,8 @@ type Set struct {
 	plugins  []*Plugin
 	problems []api.Problem
 	watch    []string
+
+	resolverGrants func() []*grant.Set
 }
 
 // Plugins lists the managed, first-party and installed plugins, in that order. Of
@@ -36,6 +41,14 @@ func (r *Runtime) Plugins(ctx context.Context, s *settings.Settings) *Set {
 	set.addFirstParty()
 	set.addInstalled()
 	set.noteUnused()
+	set.resolverGrants = sync.OnceValue(func() (all []*grant.Set) {
+		for _, p := range set.plugins {
+			if p.Has(sdk.HookResolve) {
+				all = append(all, grant.New(p.Grants, p.places()))
+			}
+		}
+		return all
+	})
 	return set
 }
 
@@ -62,6 +75,22 @@ func (s *Set) Problems() []api.Problem { return s.problems }
 
 // Watch returns the files whose change, beside that of the settings, changes the Set.
 func (s *Set) Watch() []string { return s.watch }
+
+// MayRead reports whether a resolver's grant spells out one of the paths, and
+// whether any grant of a resolver covers one. Those that are off count too, as
+// they may be on for the next run. A nil Set reads nothing.
+func (s *Set) MayRead(paths ...string) (named, granted bool) {
+	if s == nil {
+		return false, false
+	}
+	for _, grants := range s.resolverGrants() {
+		for _, name := range paths {
+			name = filepath.ToSlash(name)
+			named, granted = named || grants.Names(name), granted || grants.Covers(name, false) == nil
+		}
+	}
+	return named, granted
+}
 
 // Retry asks the one retry plugin, and names it.
 func (s *Set) Retry(ctx context.Context, r sdk.RetryRequest) (sdk.RetryAnswer, string, error) {

@@ -167,13 +167,16 @@ func (s *Set) Covers(name string, folder bool) error {
 	return denied("the plugin has no grant to read %s", name)
 }
 
+// Names reports whether a grant with no wildcard is for this very path.
+func (s *Set) Names(name string) bool {
+	return slices.ContainsFunc(s.globs, func(g Glob) bool { return len(g.Rest) == 0 && g.Base == name })
+}
+
 // Follow judges where a covered path leads, and returns the path to open. Links
 // that a grant spells out are the user's own, unless the project holds them.
 func (s *Set) Follow(name string, folder bool) (string, error) {
-	for _, g := range s.globs {
-		if len(g.Rest) == 0 && g.Base == name && !s.InProject(name) {
-			return name, nil
-		}
+	if s.Names(name) && !s.InProject(name) {
+		return name, nil
 	}
 	target := s.Real(name)
 	if target == name {

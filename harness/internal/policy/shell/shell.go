@@ -16,12 +16,15 @@ const (
 	maxDepth    = 4    // of `bash -c` and `eval` inside each other
 	maxCommands = 2000 // in one line
 	maxWrapped  = 32   // words of a command that a wrapper runs
+	maxRespaced = 4096 // bytes of a chain that is also listed with standard spacing
 )
 
 // A Line is the parts of one command line, in any branch or substitution.
 type Line struct {
 	Commands  []Command
 	Redirects []Redirect
+	// Chains are its pipes, its && and || lists and its commands with their redirections.
+	Chains []string
 }
 
 // A Command is a simple command, or another construct that can change what
@@ -40,7 +43,8 @@ type Redirect struct {
 	Write  bool
 }
 
-// Parse takes a line apart.
+// Parse takes a line apart. With an error it returns what comes before the fault,
+// which Bash would run.
 func Parse(source string) (Line, error) {
 	var l Line
 	err := l.add(source, 0)
@@ -48,9 +52,13 @@ func Parse(source string) (Line, error) {
 }
 
 func (l *Line) add(source string, depth int) error {
-	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
-	if err != nil {
-		return err
+	var fault error
+	file := new(syntax.File)
+	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
+		if fault = err; err != nil {
+			break
+		}
+		file.Stmts = append(file.Stmts, stmt)
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -64,6 +72,8 @@ func (l *Line) add(source string, depth int) error {
 			}
 			l.Commands = append(l.Commands, c)
 			l.unwrap(c.Words, depth)
+		case *syntax.Stmt:
+			l.Chains = append(l.Chains, chains(source, n)...)
 		case *syntax.Redirect:
 			if r, ok := redirect(source, n); ok {
 				l.Redirects = append(l.Redirects, r)
@@ -78,7 +88,19 @@ func (l *Line) add(source string, depth int) error {
 	if len(l.Commands) > maxCommands {
 		return fmt.Errorf("it has over %d commands", maxCommands)
 	}
-	return nil
+	return fault
+}
+
+func chains(source string, n *syntax.Stmt) []string {
+	pair, ok := n.Cmd.(*syntax.BinaryCmd)
+	if !ok && len(n.Redirs) == 0 {
+		return nil
+	}
+	written := strings.TrimRight(slice(source, n), "; ")
+	if !ok || len(written) > maxRespaced {
+		return []string{written}
+	}
+	return []string{written, slice(source, pair.X) + " " + pair.Op.String() + " " + slice(source, pair.Y)}
 }
 
 // hasEffect reports whether a construct can set a variable that programs read,
@@ -129,12 +151,12 @@ func program(words []Word) string {
 func (c Command) RunsOthers() bool { return isWrapper(c.Program()) || isShell(c.Program()) }
 
 func isWrapper(name string) bool {
-	return slices.Contains([]string{"builtin", "command", "doas", "env", "exec", "find", "nice", "nohup", "setsid",
-		"stdbuf", "sudo", "time", "timeout", "watch", "xargs"}, name)
+	return slices.Contains([]string{"builtin", "command", "doas", "env", "exec", "find", "flock", "ionice", "nice", "nohup",
+		"parallel", "setsid", "stdbuf", "sudo", "taskset", "time", "timeout", "watch", "xargs"}, name)
 }
 
 func isShell(name string) bool {
-	return slices.Contains([]string{"bash", "dash", "eval", "ksh", "sh", "zsh"}, name)
+	return slices.Contains([]string{"bash", "dash", "eval", "ksh", "sh", "trap", "zsh"}, name)
 }
 
 // unwrap adds the commands that a wrapper or a shell is given. A wrapper's own
@@ -159,28 +181,45 @@ func (l *Line) unwrap(words []Word, depth int) {
 		case strings.IndexAny(w.Text, "-0123456789") == 0, strings.Contains(w.Text, "="), !w.Fixed && named:
 			continue
 		}
+		guess := named && name != "find" // it may well be an argument, as in `xargs which bash`
 		named = true
 		wrapped := words[i:min(i+maxWrapped, len(words))]
 		source, _ := Join(wrapped)
 		l.Commands = append(l.Commands, Command{Source: source, Words: wrapped, Indirect: true})
-		l.script(wrapped, depth)
+		if !guess || len(wrapped) > 1 {
+			l.script(wrapped, depth)
+		}
 	}
 }
 
-// script adds the commands of `eval WORDS` or `bash -c WORD`.
+// script adds the commands that a shell, eval or trap is given. Those that cannot
+// be seen are added as one that is not fixed.
 func (l *Line) script(words []Word, depth int) {
-	if !isShell(program(words)) {
+	name := program(words)
+	if !isShell(name) {
 		return
 	}
 	body := words[1:]
-	if program(words) != "eval" {
-		flag := slices.IndexFunc(body, func(w Word) bool {
-			return strings.HasPrefix(w.Text, "-") && !strings.HasPrefix(w.Text, "--") && strings.Contains(w.Text, "c")
-		})
-		if flag < 0 || flag == len(body)-1 {
-			return
+	if name != "eval" {
+		flags, operand := "", len(body)
+		for i, w := range body {
+			if strings.HasPrefix(w.Text, "--") {
+				flags += map[string]string{"--version": "V", "--help": "V"}[w.Text]
+			} else if strings.IndexAny(w.Text, "-+") == 0 {
+				flags += w.Text
+			} else if i == 0 || !strings.HasPrefix(body[i-1].Text, "-") || !strings.HasSuffix(body[i-1].Text, "o") { // as in -o pipefail
+				operand = i
+				break
+			}
 		}
-		body = body[flag+1 : flag+2]
+		switch given := operand < len(body); {
+		case given && (name == "trap" || strings.Contains(flags, "c")):
+			body = body[operand : operand+1]
+		case name == "trap", strings.Contains(flags, "V"), given && !strings.Contains(flags, "s"):
+			return // a script file is a program like any other
+		default:
+			body = []Word{{Text: "the input of " + name}}
+		}
 	}
 	source, fixed := Join(body)
 	if !fixed || depth == maxDepth || len(l.Commands) > maxCommands || l.add(source, depth+1) != nil {

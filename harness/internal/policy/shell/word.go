@@ -12,8 +12,10 @@ type Word struct {
 	Text string
 	// Fixed says that no variable, substitution, brace or wildcard can change it.
 	Fixed bool
-	// Home says that Text starts with a ~ that stands for the home folder.
-	Home bool
+	// Path is the file that it names, with a first ~ for the home folder. If the word is
+	// not Fixed it is a guess, which keeps wildcards and takes $HOME and $PWD to be as
+	// usual. It is empty where there is no telling.
+	Path string
 }
 
 // Join returns the words with spaces between them, and whether all are fixed.
@@ -43,12 +45,37 @@ func (c Command) String() string {
 
 func word(source string, w *syntax.Word) Word {
 	written := slice(source, w)
-	value, bare, ok := unquote(w.Parts, false)
-	home := written == "~" || strings.HasPrefix(written, "~/")
-	if !ok || expands(bare) || strings.HasPrefix(written, "~") && !home {
+	start, rest := cutFolder(w.Parts)
+	value, bare, ok := unquote(rest, false)
+	path := start + value
+	switch home := written == "~" || strings.HasPrefix(written, "~/"); {
+	case !ok, strings.HasPrefix(written, "~") && !home, start != "" && value != "" && value[0] != '/':
 		return Word{Text: written}
+	case start == "" && !home && strings.HasPrefix(value, "~"):
+		path = "./" + value
 	}
-	return Word{Text: value, Fixed: true, Home: home}
+	if start != "" || expands(bare) {
+		return Word{Text: written, Path: path}
+	}
+	return Word{Text: value, Fixed: true, Path: path}
+}
+
+// cutFolder takes a first $HOME or $PWD off a word, as "~" or ".".
+func cutFolder(parts []syntax.WordPart) (start string, rest []syntax.WordPart) {
+	if len(parts) == 0 {
+		return "", nil
+	}
+	switch p := parts[0].(type) {
+	case *syntax.DblQuoted:
+		if start, inner := cutFolder(p.Parts); start != "" {
+			return start, append([]syntax.WordPart{&syntax.DblQuoted{Parts: inner}}, parts[1:]...)
+		}
+	case *syntax.ParamExp:
+		if p.Param != nil && (p.Param.Value == "HOME" || p.Param.Value == "PWD") {
+			return map[string]string{"HOME": "~", "PWD": "."}[p.Param.Value], parts[1:]
+		}
+	}
+	return "", parts
 }
 
 // expands reports whether a word's unquoted characters hold a wildcard or a
