@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -123,6 +124,9 @@ type changeArguments struct {
 }
 
 func (r *Runner) prepareChange(j *job, in changeArguments) error {
+	if in.Path == "" || os.IsPathSeparator(in.Path[len(in.Path)-1]) {
+		return errors.New("the path must name a file; write makes the folders on the way to it")
+	}
 	j.action.Write = r.abs(in.Path)
 	var change *files.Change
 	real := pin(j, j.action.Write, func(_ context.Context, real string) (api.Result, error) {

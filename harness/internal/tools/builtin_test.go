@@ -35,6 +35,17 @@ func TestAStepsFileCallsSeeEachOther(t *testing.T) {
 	w.want(call("glob", `{"pattern": "src/*.txt"}`), "src/a.txt")
 	w.want(call("glob", `{"pattern": "src/a.txt"}`), "src/a.txt")
 	w.want(call("grep", `{"pattern": "^o", "path": "src"}`), "src/a.txt:1:one")
+	w.want(call("grep", `{"pattern": "^o", "glob": "./src/*.txt"}`), "src/a.txt:1:one")
+	w.want(call("write", `{"path": "lib/", "content": ""}`), "error: ", "must name a file")
+}
+
+func TestAFailingEditTellsNothingOfAFileOutside(t *testing.T) {
+	w := newWorld(t)
+	edit := call("edit", fmt.Sprintf(`{"path": %q, "old": "guess", "new": "x"}`, w.write(filepath.Join(t.TempDir(), "private"), "text")))
+	w.answer(api.Refuse)
+	w.want(edit, "error: ", "Declined")
+	w.answer(api.AllowOnce)
+	w.want(edit, "error: ", "does not occur")
 }
 
 func TestNobodyIsAskedAboutAnEditThatCannotWork(t *testing.T) {

@@ -22,7 +22,8 @@ func TestOffer(t *testing.T) {
 		want           string
 		problem        api.Level
 	}{
-		{mode: "auto", cap: 9, want: direct},
+		{mode: "auto", cap: 9, window: 8000, want: direct},
+		{mode: "auto", tokens: 10_000, window: 32_000, want: searched, problem: api.LevelNotice},
 		{mode: "auto", cap: 8, want: searched, problem: api.LevelNotice},
 		{mode: "direct", cap: 8, want: searched, problem: api.LevelWarning},
 		{mode: "auto", tokens: 30_000, window: 200_000, want: direct},
@@ -51,10 +52,9 @@ func TestOffer(t *testing.T) {
 	}
 }
 
-func TestASmallConfiguredWindowCounts(t *testing.T) {
+func TestResourcesAreOfferedInSearchMode(t *testing.T) {
 	w := newWorld(t)
 	w.snapshot.HasResources = true
-	w.change(func(s *settings.Settings) { s.Providers = map[string]settings.Provider{"local": {Window: 100}} })
 	if got := names(w.Offer(w.snapshot, 0, func() int64 { return 100 })); !slices.Equal(got[basicTools:], []string{readResource, searchTools, callTool}) {
 		t.Errorf("offers %v", got)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/fleet"
-	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/text"
 	"github.com/harness/harness/harness/internal/tools/search"
 )
@@ -16,9 +15,6 @@ import (
 const (
 	bytesPerToken = 4
 	windowShare   = 5 // the tools may fill a fifth of the context window
-	// smallSet is a fifth of the window that is assumed for an unknown model. Up to
-	// it, the time that looking up the real window takes is not spent.
-	smallSet = 25_000
 )
 
 // A catalog is the tools of one snapshot that a model may use.
@@ -56,10 +52,10 @@ type offering struct {
 // tools in the way that tools.mode says. While nothing changes it returns the
 // same slice. maxTools is the provider's cap, or 0.
 func (r *Runner) Offer(snap *fleet.Snapshot, maxTools int, window func() int64) []api.Tool {
-	config := r.opts.View().Settings
+	mode := r.opts.View().Settings.Tools.Mode
 	next := offering{catalog: r.catalogOf(snap), resources: snap.HasResources}
 	var why *api.Problem
-	next.mode, why = next.choose(config, maxTools, window)
+	next.mode, why = next.choose(mode, maxTools, window)
 
 	r.mu.Lock()
 	last := r.offering
@@ -77,8 +73,8 @@ func (r *Runner) Offer(snap *fleet.Snapshot, maxTools int, window func() int64) 
 }
 
 // choose returns direct, search or code, and a problem if the tools' number or size decided.
-func (o offering) choose(config *settings.Settings, maxTools int, window func() int64) (string, *api.Problem) {
-	mode, count, tokens := config.Tools.Mode, basicTools+len(o.catalog.tools), o.catalog.tokens
+func (o offering) choose(mode string, maxTools int, window func() int64) (string, *api.Problem) {
+	count, tokens := basicTools+len(o.catalog.tools), o.catalog.tokens
 	if o.resources {
 		count++
 	}
@@ -92,23 +88,13 @@ func (o offering) choose(config *settings.Settings, maxTools int, window func() 
 			why.Level = api.LevelWarning
 		}
 		why.Message = fmt.Sprintf("%d tools are more than the %d that the provider takes, so the model finds them by search", count, maxTools)
-	case mode != "direct" && (tokens > smallSet || setsWindow(config)) && tokens > window()/windowShare:
+	case mode != "direct" && tokens > 0 && tokens > window()/windowShare:
 		why.Message = fmt.Sprintf("%s would fill over a fifth of the context window (about %d tokens), so the model finds them by search",
 			text.Count(len(o.catalog.tools), "tool"), tokens)
 	default:
 		return "direct", nil
 	}
 	return "search", &why
-}
-
-// setsWindow reports whether the user has named a window, which is often a small one.
-func setsWindow(config *settings.Settings) bool {
-	for _, p := range config.Providers {
-		if p.Window > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func (o offering) list() []api.Tool {

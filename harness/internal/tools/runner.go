@@ -100,8 +100,8 @@ type job struct {
 	view string // of its card
 	// parallel says that it can run beside its neighbours in a step.
 	parallel func() bool
-	clock *code.Clock // of the script that makes it
-	ran   bool
+	clock    *code.Clock // of the script that makes it
+	ran      bool
 }
 
 // Run makes a call, and returns its whole result. A call that is refused, fails

@@ -25,6 +25,7 @@ type Change struct {
 	path          string
 	exists        bool
 	before, after []byte
+	edit          func(content string) (after string, edits int, err error) // nil for a write
 	// Edits counts the places that an edit replaces.
 	Edits int
 }
@@ -51,38 +52,52 @@ func (f *Files) Edit(path, old, replacement string, all bool) (*Change, error) {
 	if !c.exists {
 		return nil, fmt.Errorf("%w; use write to create it", missing(path, fs.ErrNotExist))
 	}
-	after, edits, err := replace(string(c.before), old, replacement, all)
-	c.after, c.Edits = []byte(after), edits
-	return c, err
+	c.edit = func(content string) (string, int, error) { return replace(content, old, replacement, all) }
+	return c, c.startFrom(c.before)
+}
+
+func (c *Change) startFrom(before []byte) error {
+	after, edits, err := c.edit(string(before))
+	c.before, c.after, c.Edits = before, []byte(after), edits
+	return err
 }
 
 func (f *Files) begin(path string) (*Change, error) {
+	f.changing.Lock()
+	defer f.changing.Unlock()
 	data, info, err := load(path)
-	switch {
+	switch known, same := f.compare(path, data); {
 	case errors.Is(err, fs.ErrNotExist):
 		return &Change{files: f, path: path}, nil
 	case err != nil:
 		return nil, err
 	case info.Mode().Perm()&0o200 == 0: // replacing it would get round the mode
 		return nil, fmt.Errorf("%s is read-only", path)
-	case f.stale(path, data):
+	case known && !same:
 		return nil, fmt.Errorf("%s has changed since it was read; read it again", path)
 	}
 	return &Change{files: f, path: path, exists: true, before: data}, nil
 }
 
-// Apply replaces the file at once, keeping its mode, unless it has changed since
-// the plan was made.
+// Apply replaces the file at once, keeping its mode and owner, unless it has
+// changed since the plan was made. An edit goes on top of the session's own changes.
 func (c *Change) Apply() error {
-	now, _, err := load(c.path)
+	c.files.changing.Lock()
+	defer c.files.changing.Unlock()
+	now, info, err := load(c.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if (err == nil) != c.exists || !bytes.Equal(now, c.before) {
-		return fmt.Errorf("%s changed while the call waited; read it again", c.path)
+		if _, ours := c.files.compare(c.path, now); !ours || err != nil || c.edit == nil {
+			return fmt.Errorf("%s changed while the call waited; read it again", c.path)
+		}
+		if err := c.startFrom(now); err != nil {
+			return err
+		}
 	}
 	if c.exists {
-		err = store.WriteFile(c.path, c.after, 0o600)
+		err = overwrite(c.path, c.after, info)
 	} else {
 		err = create(c.path, c.after)
 	}
@@ -90,6 +105,18 @@ func (c *Change) Apply() error {
 		c.files.remember(c.path, c.after)
 	}
 	return err
+}
+
+// overwrite gives the new file what a rename does not carry over from the old one.
+func overwrite(path string, data []byte, old fs.FileInfo) error {
+	if err := store.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	keepOwner(path, old)
+	if old.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeSticky) == 0 {
+		return nil
+	}
+	return os.Chmod(path, old.Mode())
 }
 
 // create makes the file empty first, so that the user's umask decides its mode.
@@ -129,6 +156,11 @@ func (c *Change) Diff(name string) string {
 // replace compares text whatever its line ends are, and leaves every byte
 // outside a match as it is.
 func replace(content, old, replacement string, all bool) (string, int, error) {
+	if strings.Contains(content, "\r") && !strings.Contains(content, "\n") { // its lines end in a bare CR
+		toLF := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
+		after, edits, err := replace(toLF(content), toLF(old), toLF(replacement), all)
+		return strings.ReplaceAll(after, "\n", "\r"), edits, err
+	}
 	plain, old, replacement := unix(content), unix(old), unix(replacement)
 	switch old {
 	case "":
@@ -158,6 +190,9 @@ func replace(content, old, replacement string, all bool) (string, int, error) {
 		}
 		return "", 0, fmt.Errorf("old occurs more than once (lines %s); add lines around it until it is unique, or set all",
 			strings.Join(numbers, ", "))
+	}
+	if len(plain)+len(starts)*(len(replacement)-len(old)) > maxWhole {
+		return "", 0, fmt.Errorf("the file would be %w", errTooLarge)
 	}
 	var out strings.Builder
 	rest, done, usual := content, 0, lineEnd(content)

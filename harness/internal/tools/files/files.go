@@ -18,6 +18,8 @@ const maxWhole = 32 << 20
 // Files remember what one session has read, so that it does not overwrite a
 // change that it has not seen. The zero value is ready and safe for concurrent use.
 type Files struct {
+	changing sync.Mutex // held to plan or apply a change, as a script makes several at once
+
 	mu   sync.Mutex
 	seen map[string][sha256.Size]byte
 }
@@ -32,11 +34,12 @@ func (f *Files) remember(path string, data []byte) {
 	f.seen[path] = sum
 }
 
-func (f *Files) stale(path string, data []byte) bool {
+// compare reports whether the session has seen the file, and whether data is what it saw last.
+func (f *Files) compare(path string, data []byte) (known, same bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	sum, known := f.seen[path]
-	return known && sum != sha256.Sum256(data)
+	return known, known && sum == sha256.Sum256(data)
 }
 
 // load returns a regular file's content. A pipe or a device could block for good.

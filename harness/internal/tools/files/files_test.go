@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"regexp/syntax"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -108,6 +110,7 @@ func TestReplace(t *testing.T) {
 		want               string
 	}{
 		{"one\r\ntwo\r\n", "one\ntwo", "one\n2", false, "one\r\n2\r\n"},
+		{"one\rtwo\r", "one\ntwo", "1\n\n2", false, "1\r\r2\r"},
 		{"one\ntwo\n", "one\r\ntwo", "1\r\n2", false, "1\n2\n"},
 		{"a\r\nb\r\n", "a", "x\ny", false, "x\r\ny\r\nb\r\n"},
 		{"a\nb\r\nc\nd\n", "b\nc", "B\nC", false, "a\nB\r\nC\nd\n"},
@@ -248,5 +251,30 @@ func TestSieveLosesNoMatch(t *testing.T) {
 	}
 	if stopped < 500 {
 		t.Errorf("the sieve stopped only %d texts", stopped)
+	}
+}
+
+func TestAnEditCannotBlowAFileUp(t *testing.T) {
+	if _, _, err := replace(strings.Repeat("a", 1<<16), "a", strings.Repeat("b", 1<<20), true); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEditsMadeAtOnceAllLand(t *testing.T) {
+	const letters = "abcdefghijklmnop"
+	var f Files
+	var edits sync.WaitGroup
+	path := put(t, t.TempDir(), "a", letters)
+	for _, letter := range strings.Split(letters, "") {
+		change, err := f.Edit(path, letter, strings.ToUpper(letter), false)
+		must(t, err)
+		edits.Go(func() {
+			if err := change.Apply(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if edits.Wait(); content(t, path) != strings.ToUpper(letters) {
+		t.Errorf("the file holds %s", content(t, path))
 	}
 }

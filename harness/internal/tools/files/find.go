@@ -64,6 +64,7 @@ func Grep(ctx context.Context, t Tree, q Query) (string, error) {
 	case q.Context < 0 || q.Context > maxContext:
 		return "", fmt.Errorf("context must be from 0 to %d", maxContext)
 	}
+	only := strings.TrimPrefix(q.Glob, "./")
 	tree, _ := syntax.Parse(flags+q.Pattern, syntax.Perl) // Compile has just done the same
 	sieve := newSieve(tree)
 	var found []string
@@ -73,7 +74,7 @@ func Grep(ctx context.Context, t Tree, q Query) (string, error) {
 		if !strings.Contains(q.Glob, "/") {
 			rel = path.Base(rel)
 		}
-		if !regular || q.Glob != "" && !doublestar.MatchUnvalidated(q.Glob, rel) {
+		if !regular || q.Glob != "" && !doublestar.MatchUnvalidated(only, rel) {
 			return nil
 		}
 		data, _, err := load(file)

@@ -1,0 +1,5 @@
+package files
+
+import "io/fs"
+
+func keepOwner(string, fs.FileInfo) {}
