@@ -21,6 +21,18 @@ func match(pattern, s string) bool {
 	return strings.HasSuffix(s, parts[len(parts)-1])
 }
 
+// matchCommand lets a last " *" stand for no arguments too. It resolves ".." in
+// absolute paths, lest /opt/mcp/* cover /opt/mcp/../../bin/sh.
+func matchCommand(pattern string, words []string) bool {
+	for i, word := range words {
+		if path.IsAbs(word) && strings.Contains(word, "/..") {
+			words[i] = path.Clean(word)
+		}
+	}
+	line := strings.Join(words, " ")
+	return match(pattern, line) || match(strings.TrimSuffix(pattern, " *"), line)
+}
+
 // matchURL compares part by part, so that a * in the host cannot reach into the
 // path. A scheme, port or path that the pattern leaves out may be anything.
 func matchURL(pattern, url string) bool {

@@ -88,7 +88,7 @@ func (r rule) matches(s sdk.Server) bool {
 	// A server with both a command and a URL is judged by the one that it uses.
 	local := s.Transport == "stdio" || s.Transport == "" && s.Command != ""
 	return (r.Name == "" || match(r.Name, s.Name)) &&
-		(r.Command == "" || local && match(r.Command, strings.Join(append([]string{s.Command}, s.Args...), " "))) &&
+		(r.Command == "" || local && matchCommand(r.Command, append([]string{s.Command}, s.Args...))) &&
 		(r.URL == "" || !local && matchURL(r.URL, s.URL))
 }
 

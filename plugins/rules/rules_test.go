@@ -36,6 +36,26 @@ func TestLists(t *testing.T) {
 	}
 }
 
+func TestCommandPatterns(t *testing.T) {
+	for _, tc := range []struct {
+		pattern, line string
+		want          bool
+	}{
+		{"docs-mcp *", "docs-mcp", true},
+		{"docs-mcp *", "docs-mcp2", false},
+		{"/opt/mcp/*", "/opt/mcp/a/../b --x", true},
+		{"/opt/mcp/*", "/opt/mcp/../../bin/sh", false},
+		{"node /opt/mcp/*", "node /opt/mcp/../../tmp/a.js", false},
+		{"npx *", "a/../npx x", false},
+	} {
+		words := strings.Fields(tc.line)
+		got, err := verdict(`{"allow": [{"command": "`+tc.pattern+`"}]}`, sdk.Server{Name: "a", Command: words[0], Args: words[1:]})
+		if err != nil || got.Allow != tc.want {
+			t.Errorf("%+v: got %+v, %v", tc, got, err)
+		}
+	}
+}
+
 func TestURLPatterns(t *testing.T) {
 	for _, tc := range []struct {
 		pattern, url string
