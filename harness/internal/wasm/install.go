@@ -13,6 +13,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/store"
+	"github.com/harness/harness/plugins/bundle"
 	"github.com/harness/harness/sdk"
 )
 
@@ -94,10 +95,16 @@ func (s *Set) Admit(m *Module) error {
 	return nil
 }
 
+// FirstParty reports whether a name is that of a first-party plugin, or the one
+// that stands for the core in lists of sources.
+func FirstParty(name string) bool {
+	return name == "harness" || slices.ContainsFunc(bundle.Contents().Plugins, func(m sdk.Manifest) bool { return m.Name == name })
+}
+
 // reserved says what kind of plugin keeps a name from the user, if any does.
 func (s *Set) reserved(name string) string {
 	switch p := s.Named(name); {
-	case p != nil && p.FirstParty || name == "harness": // which stands for the core in lists of sources
+	case FirstParty(name):
 		return "first-party"
 	case p != nil && p.Managed || s.settings.Plugins[name].Managed:
 		return "managed"

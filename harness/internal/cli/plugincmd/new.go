@@ -17,6 +17,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
+	"github.com/harness/harness/harness/internal/wasm"
 	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
@@ -41,6 +42,9 @@ func newCommand(a *app.App) *cobra.Command {
 			}
 			if err := grant.CheckManifest(sdk.Manifest{Name: name, Hooks: []string{hook}}); err != nil {
 				return app.Misuse(err.Error(), "see `harness plugin new --help`")
+			}
+			if wasm.FirstParty(name) {
+				return app.Misuse(name+" is the name of a first-party plugin", "choose another, such as my-"+name)
 			}
 			if err := writeProject(name, hook); err != nil {
 				return err
