@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -154,10 +155,19 @@ func (w *world) chat(args ...string) *terminal {
 		_ = term.cmd.Wait()            // end reads the status
 	}()
 	w.t.Cleanup(func() {
-		if err := term.cmd.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
+		// Unlike a kill, this ends the servers first, which write in the test's folders.
+		if err := term.cmd.Process.Signal(syscall.SIGTERM); !errors.Is(err, os.ErrProcessDone) {
 			w.ok(err)
 		}
-		<-term.exited
+		select {
+		case <-term.exited:
+		case <-time.After(patience):
+			w.t.Error("the chat did not end:", term.cmd.Process.Kill())
+			<-term.exited
+		}
+		if strings.Contains(term.bytes(), "DATA RACE") {
+			w.t.Error(term.text())
+		}
 		w.ok(term.pty.Close())
 	})
 	return term
