@@ -20,6 +20,7 @@ import (
 	"github.com/harness/harness/harness/internal/fleet/oauth"
 	"github.com/harness/harness/harness/internal/proc"
 	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/store"
 	"github.com/harness/harness/sdk"
 )
 
@@ -50,7 +51,11 @@ func clientHelper() {
 		return
 	}
 	name := os.Getenv("MCP_CONFORMANCE_SCENARIO")
-	if err := runClient(context.Background(), name, os.Args[2]); err != nil {
+	// The suite starts all clients at once, and serves them from one thread. They
+	// take turns, or on a busy machine its delays would pass for a server's silence.
+	ctx := context.Background()
+	err := store.Locked(ctx, filepath.Join(os.TempDir(), "turn.lock"), func() error { return runClient(ctx, name, os.Args[2]) })
+	if err != nil {
 		fmt.Fprintln(os.Stderr, errors.Join(err, os.WriteFile(errorFile(os.TempDir(), name), []byte(err.Error()), 0o600)))
 		os.Exit(1)
 	}

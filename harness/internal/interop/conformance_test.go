@@ -22,7 +22,7 @@ func TestConformance(t *testing.T) {
 	suite := filepath.Join(fake.NodeModule(t, "@modelcontextprotocol/conformance"), "dist", "index.js")
 	self, err := os.Executable()
 	noError(t, err)
-	cmd := exec.CommandContext(t.Context(), "node", suite, "client", "--suite", "all", "--timeout", "180000",
+	cmd := exec.CommandContext(t.Context(), "node", suite, "client", "--suite", "all", "--timeout", "300000",
 		"--command", fmt.Sprintf("%q %s", self, clientArg), "--expected-failures", baseline)
 	home := t.TempDir()
 	cmd.Env = cleanEnv(home)
