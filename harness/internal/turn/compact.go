@@ -50,19 +50,20 @@ func (t *turn) makeRoom(ctx context.Context, step Step) error {
 	if len(history) < 3 || used < smallHistory || used*100 < t.window()*fullPercent {
 		return nil
 	}
-	// Tools and instructions can fill a small window alone, and no summary helps then.
-	if keep := t.window() / recentShare; transcript.Tokens(history...) > 2*keep {
-		edit, err := t.summarize(ctx, step, history, keep, "")
-		if _, ok := errors.AsType[*model.Error](err); ok {
-			t.warn("compaction_failed", "older steps could not be summarised: "+err.Error(), "if the window overflows, try another --model")
-			return nil
-		}
-		if err != nil || edit == nil {
-			return err
-		}
-		return t.compacted(*edit)
+	// Tools, instructions or the prompt can fill a window alone, and no summary helps then.
+	keep := t.window() / recentShare
+	if old, _ := transcript.Split(history, keep); transcript.Tokens(old...) <= keep {
+		return nil
 	}
-	return nil
+	edit, err := t.summarize(ctx, step, history, keep, "")
+	if _, ok := errors.AsType[*model.Error](err); ok {
+		t.warn("compaction_failed", "older steps could not be summarised: "+err.Error(), "if the window overflows, try another --model")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return t.compacted(*edit)
 }
 
 // Compact replaces the whole history with a summary, which dwells on focus if

@@ -211,3 +211,12 @@ func TestPromptTooLongForTheModelDoesNotEndTheSession(t *testing.T) {
 		t.Errorf("got %+v", outcome)
 	}
 }
+
+func TestLongPromptCostsNoShortHistory(t *testing.T) {
+	r := newRig(t)
+	r.learnWindow(8000)
+	r.turn("FIRST")
+	if r.turn(strings.Repeat("word ", 4500)); len(eventsOf[api.Compacted](r)) > 0 || !strings.Contains(r.last().Text(), "FIRST") {
+		t.Error("a summary that frees no room replaced the history")
+	}
+}
