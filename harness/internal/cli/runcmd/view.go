@@ -131,6 +131,11 @@ func (v *view) say(line string) {
 func (v *view) report(servers []api.ServerState, problems []api.Problem) {
 	if summary := api.Summary(servers); len(servers) > 0 && summary != v.summary {
 		v.summary = summary
+		// A short turn can end before known servers connect, and has lacked nothing.
+		late := slices.DeleteFunc(slices.Clone(servers), func(s api.ServerState) bool { return s.State != api.Starting })
+		if v.asked && len(late) > 0 && !slices.ContainsFunc(late, func(s api.ServerState) bool { return s.Tools == 0 }) {
+			summary += " (remembered tools are on offer meanwhile)"
+		}
 		v.say(summary)
 	}
 	v.tell(problems)
@@ -145,7 +150,7 @@ func (v *view) report(servers []api.ServerState, problems []api.Problem) {
 
 func (v *view) tell(problems []api.Problem) {
 	for _, p := range problems {
-		if key := [2]string{p.Code, p.Message}; !v.told[key] {
+		if key := [2]string{p.Code, p.Message}; !v.told[key] && !v.app.Told(p) {
 			v.told[key] = true
 			v.told[[2]string{"named", p.Subject}] = p.Code != "server_starting"
 			v.say(app.Describe(p))
