@@ -14,7 +14,8 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{Name: "repair", Version: "1.0.0", Repair: repair}
 }
 
-const advice = "Check what it did, if that matters, before you call it again."
+// advice follows the host's account, which says either that the call did not run or that it may have.
+const advice = "Call it again only if it is still needed, and safe to repeat."
 
 func repair(_ *sdk.Host, req sdk.RepairRequest) (sdk.RepairAnswer, error) {
 	edits := []sdk.Edit{}
