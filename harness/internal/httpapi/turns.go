@@ -24,7 +24,8 @@ type turnRequest struct {
 
 type turnInput struct {
 	OfSession
-	Wait bool `query:"wait" default:"true" doc:"Answer when the turn ends, rather than at once with 202"`
+	// Not a bool, as huma would take false for absent and apply the default.
+	Wait string `query:"wait" enum:"true,false" default:"true" doc:"Answer when the turn ends, rather than at once with 202"`
 	Body turnRequest
 }
 
@@ -82,9 +83,9 @@ func response[T any](a huma.API, contentType, description string) *huma.Response
 }
 
 func (s *Server) turn(ctx context.Context, in *turnInput) (*turnReply, error) {
-	b := in.Body
+	b, wait := in.Body, in.Wait == "true"
 	// A client that waits for the outcome is not likely to be watching for questions.
-	request := pool.Request{ID: b.ID, Prompt: b.Prompt, Model: b.Model, Yes: b.Yes, Strict: b.Strict, Ask: !in.Wait}
+	request := pool.Request{ID: b.ID, Prompt: b.Prompt, Model: b.Model, Yes: b.Yes, Strict: b.Strict, Ask: !wait}
 	if b.Ask != nil {
 		request.Ask = *b.Ask
 	}
@@ -99,7 +100,7 @@ func (s *Server) turn(ctx context.Context, in *turnInput) (*turnReply, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !in.Wait {
+	if !wait {
 		return &turnReply{http.StatusAccepted, accepted{t.ID, in.ID}}, nil
 	}
 	ended, err := t.Wait(ctx)

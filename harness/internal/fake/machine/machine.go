@@ -45,11 +45,11 @@ type Machine struct {
 	Program       string // harness
 	Home, Project string
 	Env           []string
-	t             *testing.T
+	t             testing.TB
 }
 
 // New returns a machine with no settings.
-func New(t *testing.T) *Machine {
+func New(t testing.TB) *Machine {
 	t.Helper()
 	m := &Machine{t: t}
 	root, err := filepath.EvalSymlinks(t.TempDir())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/projection"
 )
 
 // FleetStopped is sent when a folder's servers have stopped for lack of use. The
@@ -64,6 +65,12 @@ func (f *folder) hold(ctx context.Context) (*host.Host, error) {
 			return nil, err
 		}
 		f.host, f.events = h, h.Events.Subscribe(f.publish)
+		for _, p := range h.Config().Problems {
+			if p.Code == projection.ServerRemoved { // no later view has it
+				h.Emit("", p)
+				f.pool.o.Report(p)
+			}
+		}
 	}
 	f.users++
 	return f.host, nil

@@ -18,6 +18,7 @@ import (
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/host"
 	"github.com/harness/harness/harness/internal/journal"
+	"github.com/harness/harness/harness/internal/projection"
 )
 
 const (
@@ -32,7 +33,7 @@ type Options struct {
 	Session host.SessionOptions // the defaults of turns
 	// Started, if set, is called for each host whose fleet has just started.
 	Started func(*host.Host)
-	// Report gets what goes wrong while no client is there to be told.
+	// Report gets the problems that answer no client's request.
 	Report func(api.Problem)
 }
 
@@ -132,7 +133,9 @@ func (p *Pool) Use(ctx context.Context, dir string, do func(context.Context, *ho
 // is only a problem, since a turn may name its own and the rest needs none.
 func (p *Pool) Check(ctx context.Context) (problems []api.Problem, err error) {
 	err = p.Use(ctx, "", func(_ context.Context, h *host.Host) error {
-		problems = slices.Clone(h.Config().Problems)
+		problems = slices.DeleteFunc(slices.Clone(h.Config().Problems), func(p api.Problem) bool {
+			return p.Code == projection.ServerRemoved // reported already
+		})
 		if _, err := h.Model(""); err != nil && p.o.Host.Flags.Model != "" {
 			return err
 		} else if err != nil {

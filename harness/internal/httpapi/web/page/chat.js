@@ -45,7 +45,7 @@ export const refresh = coalesced(async () => {
     renderItems(c, snapshot.items);
     renderQuestions(c, snapshot.questions);
     snapshot.problems.forEach(note);
-    if (!snapshot.turn) fill($("live"));
+    if (!snapshot.turn) dropStream(c); // its end may have been missed
     hooks.onFolder(snapshot.dir);
   }
   renderFrame();
@@ -63,8 +63,7 @@ export function onEvent({ type, session, data }) {
       stream(c, type, data.text);
       break;
     case "step_retrying":
-      fill($("live"));
-      c.live = undefined;
+      dropStream(c);
       note({ level: "notice", message: `${data.reason}; trying again` });
       break;
     case "step_ended":
@@ -93,6 +92,11 @@ function stream(c, type, text) {
     live.frame = undefined;
     fill(live.node, type === "text" ? markdown(live.text) : live.text.slice(-600));
   });
+}
+
+function dropStream(c) {
+  fill($("live"));
+  c.live = undefined;
 }
 
 function note(p) {
