@@ -90,7 +90,7 @@ func (c claude) resolve(r *reader) {
 // readState returns ~/.claude.json and its entries for this project, nearest
 // first. Claude Code rewrites that file all the time, so the pick is exact.
 func (c claude) readState(r *reader) (state doc, projects []doc) {
-	keys := slices.Compact([]string{r.Dir, r.Root})
+	keys := r.upwards()
 	if r.OS == "windows" {
 		for _, key := range keys {
 			keys = append(keys, strings.ReplaceAll(key, "/", `\`))
@@ -98,9 +98,7 @@ func (c claude) readState(r *reader) (state doc, projects []doc) {
 	}
 	var pick []string
 	for _, key := range keys {
-		for _, field := range []string{"mcpServers", "disabledMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers"} {
-			pick = append(pick, pointer("projects", key, field))
-		}
+		pick = append(pick, serverKeysUnder(pointer("projects", key))...) // which its lists are too
 	}
 	state = r.readAt(c.state, withServerKeys(pick...)...)
 	for _, key := range keys {

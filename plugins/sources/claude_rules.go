@@ -26,7 +26,7 @@ func claudeRules(r *reader, aliases map[int]string, projects, settings []doc) {
 		names.findAll(d.at("enabledMcpjsonServers"))
 		for _, s := range names.findAll(d.at("disabledMcpjsonServers")) {
 			if s.Scope == scopeProject {
-				disable(s, d.path)
+				r.disable(s, d.path)
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func claudePolicy(names directory, settings []doc) {
 		denied.add(names, d.at("deniedMcpServers"))
 		for i := range names.r.answer.Servers {
 			if s := &names.r.answer.Servers[i]; denied.named[s] || denied.hasEndpoint(s) {
-				disable(s, d.path)
+				names.r.disable(s, d.path)
 			}
 		}
 		if list := d.at("allowedMcpServers"); list.Kind == entry.List && !managedOnly {
@@ -106,7 +106,7 @@ func claudePolicy(names directory, settings []doc) {
 		s := &names.r.answer.Servers[i]
 		byName := s.URL == "" && len(allowed.commands) == 0 || s.URL != "" && len(allowed.urls) == 0
 		if !allowed.hasEndpoint(s) && (!byName || !allowed.named[s]) {
-			disable(s, allowedBy)
+			names.r.disable(s, allowedBy)
 		}
 	}
 }

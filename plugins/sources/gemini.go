@@ -59,7 +59,7 @@ func geminiExtensions(r *reader, manifests []string, switches doc) {
 			}
 		}
 		for i := 0; off && i < len(servers); i++ {
-			disable(&servers[i], switches.path)
+			r.disable(&servers[i], switches.path)
 		}
 	}
 }
@@ -72,7 +72,7 @@ func (r *reader) disableOthers(allowed []*sdk.Server, by string) {
 	}
 	for i := range r.answer.Servers {
 		if s := &r.answer.Servers[i]; !keep[s] {
-			disable(s, by)
+			r.disable(s, by)
 		}
 	}
 }

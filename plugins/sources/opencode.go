@@ -69,7 +69,7 @@ func resolveOpencode(r *reader) {
 func opencodeServers(_ *reader, d doc) entry.Value {
 	var second entry.Value
 	first := filter(d.Value, func(key string, v entry.Value) bool {
-		if entry.IsEntry(v) || v.Get("enabled").Kind == entry.Scalar {
+		if entry.IsLoneEntry(v) || v.Get("enabled").Kind == entry.Scalar {
 			return true
 		}
 		if key == "servers" {

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -34,11 +35,8 @@ func (r *reader) readManifest(root string, names ...string) doc {
 func (r *reader) addInstall(p install) []sdk.Server {
 	from := len(r.answer.Servers)
 	vars := map[string]string{}
-	for _, m := range []map[string]string{p.values, p.folders} {
-		for name, value := range m {
-			vars[name] = value
-		}
-	}
+	maps.Copy(vars, p.values)
+	maps.Copy(vars, p.folders)
 	for _, d := range r.installDocs(p) {
 		d.Value, d.scope = r.unwrap(d), scopePlugin
 		r.add(d, vars)
@@ -47,7 +45,7 @@ func (r *reader) addInstall(p install) []sdk.Server {
 	for i := range servers {
 		s := &servers[i]
 		if p.offBy != "" {
-			disable(s, p.offBy)
+			r.disable(s, p.offBy)
 		}
 		for name, value := range p.folders {
 			if _, set := s.Env[name]; !set && s.Transport == "stdio" {

@@ -18,6 +18,7 @@ type reader struct {
 	host      *sdk.Host
 	variables map[string]string
 	mentioned map[sdk.Mention]bool
+	managed   map[string]bool // the administrator's files that have been located
 	answer    sdk.ResolveAnswer
 	err       error // fails the whole resolver, which a bad file never does
 }
@@ -25,7 +26,7 @@ type reader struct {
 func newReader(t tool, host *sdk.Host, request sdk.ResolveRequest) *reader {
 	return &reader{
 		ResolveRequest: request, tool: t, host: host,
-		variables: map[string]string{}, mentioned: map[sdk.Mention]bool{},
+		variables: map[string]string{}, mentioned: map[sdk.Mention]bool{}, managed: map[string]bool{},
 		answer: sdk.ResolveAnswer{Servers: []sdk.Server{}},
 	}
 }
@@ -63,10 +64,11 @@ func (r *reader) readAt(p place, pick ...string) doc {
 // withServerKeys adds the keys under which people put servers, rightly or not.
 // The host can warn of an entry that nobody claims only if it was picked.
 func withServerKeys(pick ...string) []string {
-	return slices.Concat(pick, []string{
-		"/mcpServers", "/mcp_servers", "/mcp-servers", "/mcpservers", "/McpServers", "/MCPServers",
-		"/mcpServer", "/mcp_server", "/mcp", "/mcp.servers", "/servers", "/context_servers", "/contextServers",
-	})
+	return slices.Concat(pick, serverKeysUnder(""))
+}
+
+func serverKeysUnder(pointer string) []string {
+	return []string{pointer + "/~*mcp", pointer + "/~*server"}
 }
 
 // pointer returns the JSON pointer to a path of keys.
@@ -118,7 +120,7 @@ func (r *reader) paths(files []file) []doc {
 			}
 			// Of a path that two places lead to, the later and weaker reading stays.
 			docs = slices.DeleteFunc(docs, func(d doc) bool { return d.path == name })
-			docs = append(docs, doc{path: name, scope: f.scope})
+			docs, r.managed[name] = append(docs, doc{path: name, scope: f.scope}), f.scope == scopeManaged
 		}
 	}
 	// A nearer folder is stronger, whichever of the tool's files it has.
@@ -172,12 +174,16 @@ func (r *reader) entries(d doc) entry.Value {
 
 // unwrap returns the entries of a file that holds only MCP settings.
 func (r *reader) unwrap(d doc) entry.Value {
+	const asServers = `Write it as {"mcpServers": {"NAME": {...}}}.`
 	if d.Kind == entry.Scalar || d.Kind == entry.List && len(d.Items) > 0 {
-		r.warn("source_skipped", d.path, "the file is not an object, so no server is read from it", `Write it as {"mcpServers": {"NAME": {...}}}.`)
+		r.warn("source_skipped", d.path, "the file is not an object, so no server is read from it", asServers)
 	}
 	r.checkSection(d, "mcpServers")
 	r.checkSection(d, "servers")
 	section := entry.Unwrap(d.Value)
+	if len(section.Keys) == 0 && entry.IsEntry(d.Value) {
+		r.warn("unclaimed_entry", d.path, "the file holds a server that has no name", asServers)
+	}
 	if d.First("mcpServers", "servers").Kind != entry.Object {
 		return section
 	}

@@ -7,8 +7,10 @@ import (
 	"github.com/harness/harness/sdk"
 )
 
-func disable(s *sdk.Server, by string) {
-	if !s.Disabled {
+// disable switches a server off. Of several files that do, it names an
+// administrator's, which the user cannot overrule, or else the first.
+func (r *reader) disable(s *sdk.Server, by string) {
+	if !s.Disabled || r.managed[by] {
 		s.Disabled, s.DisabledBy = true, by
 	}
 }
@@ -58,7 +60,7 @@ func (d directory) findAll(list doc) []*sdk.Server {
 // disable switches off the servers that a list names.
 func (d directory) disable(list doc) {
 	for _, s := range d.findAll(list) {
-		disable(s, list.path)
+		d.r.disable(s, list.path)
 	}
 }
 

@@ -91,7 +91,7 @@ func IsComment(key string, v Value) bool {
 func Unwrap(doc Value) Value {
 	var wrappers []Value
 	for i, key := range doc.Keys {
-		if (key == "mcpServers" || key == "servers") && !IsEntry(doc.Items[i]) {
+		if key == "mcpServers" || key == "servers" && !IsLoneEntry(doc.Items[i]) {
 			wrappers = append(wrappers, doc.Items[i])
 		}
 	}
@@ -138,6 +138,23 @@ func IsEntry(v Value) bool {
 		}
 	}
 	return v.Get("command", "path").Kind == Scalar || v.Get("transport", "type").Kind == Scalar
+}
+
+// IsLoneEntry tells a server with a wrapper's name from a wrapper in which an
+// entry's fields have strayed in among the servers.
+func IsLoneEntry(v Value) bool {
+	for i, key := range v.Keys {
+		if IsEntry(v.Items[i]) && !HoldsFields(key) {
+			return false
+		}
+	}
+	return IsEntry(v)
+}
+
+// HoldsFields reports whether an entry's field of this name may itself have a
+// member such as "command" or "url".
+func HoldsFields(key string) bool {
+	return slices.Contains([]string{"transport", "command", "env", "envs", "environment", "headers", "oauth", "auth", "settings", "dev"}, key)
 }
 
 func hasPrefix(s string, prefixes ...string) bool {

@@ -168,9 +168,12 @@ func TestWrappers(t *testing.T) {
 		`{"a": {"url": "u"}, "typo": {"comand": "b"}, "version": "1", "sandbox": {}, "_meta": {}}`:         "a typo",
 		`{"servers": {"command": "a"}}`:                                       "servers",
 		`{"mcpServers": {"command": {"command": "a"}, "type": {"url": "u"}}}`: "command type",
+		`{"mcpServers": {"command": "x", "args": [], "a": {"url": "u"}}}`:     "command args a",
+		`{"servers": {"type": "stdio", "a": {"command": "a"}}}`:               "type a",
+		`{"servers": {"command": "a", "env": {"url": "u"}}}`:                  "servers",
 		`{"mcpServers": null, "preferences": {"a": 1}}`:                       "",
 		`{"mcp": {"servers": {"a": {"url": "u"}}}}`:                           "",
-		`[{"command": "a"}]`:                                                  "",
+		`[{"command": "a"}]`: "",
 	} {
 		var names []string
 		for _, s := range Servers([]byte(doc), Options{}) {
