@@ -34,7 +34,8 @@ func (c *checker) check(k key, path string, value any) error {
 			if number, isNumber := members[name].(json.Number); isNumber && inner.kind == kindCount {
 				members[name] = json.Number(strings.TrimSuffix(number.String(), ".0")) // as some programs write whole numbers
 			}
-			if !ok || members[name] == nil {
+			_, isObject := members[name].(map[string]any)
+			if !ok || members[name] == nil || inner.kind == kindObject && IsComment(name) && !isObject {
 				delete(members, name)
 			} else if err := c.check(inner, join(path, name), members[name]); err != nil {
 				return err
@@ -71,7 +72,10 @@ func (c *checker) nearMisses(k key, path string, members map[string]any) {
 		if IsComment(name) || slices.Contains(known, name) || slices.Contains([]string{"auth", "cmd", "envs", "env_file", "uri"}, name) {
 			continue // these five are other tools' spellings, which work
 		}
-		if near := text.Near(name, known); len(near) > 0 {
+		if _, bare := members[name].(json.Number); bare && name == "timeout" {
+			c.warn("unknown_key", fmt.Sprintf("%s is ignored, since tools differ on its unit", join(path, name)),
+				`write "toolTimeout" or "startupTimeout", as in "60s"`)
+		} else if near := text.Near(name, known); len(near) > 0 {
 			c.unknown(path, name, near[0], k)
 		}
 	}

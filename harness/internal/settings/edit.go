@@ -157,8 +157,12 @@ func (d *Draft) reach(path []string) (*hujson.Value, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s is not an object", strings.Join(above, "."))
 	}
+	before := hujson.Extra(" ") // a server's entry that is on one line stays so
+	if len(path) < 3 || len(object.Members) == 0 || bytes.ContainsRune(hujson.Value{Value: object}.Pack(), '\n') {
+		before = d.openLine(&object.AfterExtra, len(path))
+	}
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: d.openLine(&object.AfterExtra, len(path)), Value: hujson.String(name)},
+		Name:  hujson.Value{BeforeExtra: before, Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
 	}
 	object.Members = append(object.Members, member)

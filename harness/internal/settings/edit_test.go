@@ -28,6 +28,8 @@ func TestEditsKeepTheRest(t *testing.T) {
 			"{\r\n\t\"mcpServers\": {\r\n\t\t\"a\": 1, // why\r\n\t\t\"new\": {\r\n\t\t\t\"url\": \"u\"\r\n\t\t}\r\n\t}\r\n}\r\n"},
 		"comments around a removed entry": {"{\"mcpServers\": {\n  // one\n  \"a\": 1, // two\n  \"b\": 2\n}}\n", remove,
 			"{\"mcpServers\": {\n  // one\n   // two\n  \"b\": 2\n}}\n"},
+		"an entry on one line": {`{"mcpServers": {"a": {"url": "u"}}}` + "\n", func(d *Draft) error { return d.Set(json.RawMessage("true"), "mcpServers", "a", "disabled") },
+			`{"mcpServers": {"a": {"url": "u", "disabled": true}}}` + "\n"},
 		"the last entry":   {"{\n  // top\n  \"model\": \"m\",\n  \"mcpServers\": {\"a\": 1}\n}\n", remove, "{\n  // top\n  \"model\": \"m\"\n}\n"},
 		"repeated entries": {`{"mcpServers": {"a": 1, "b": 2}, "mcpServers": {"a": 3}}` + "\n", remove, `{"mcpServers": { "b": 2}, "mcpServers": {}}` + "\n"},
 		"a list": {"{\n  \"sources\": {\n    \"off\": [\n      \"x\", // why\n      \"y\"\n    ]\n  }\n}\n", func(d *Draft) error {

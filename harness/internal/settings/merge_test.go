@@ -96,6 +96,8 @@ func TestWarnings(t *testing.T) {
 		`{"Model": "x"}`:                         `the nearest known one is "model"`,
 		`{"servers": {}}`:                        `the nearest known one is "mcpServers"`,
 		`{"tools": {"timeout": "1s"}}`:           `the nearest known one is "tools.codeTimeout"`,
+		`{"mcpServers": {"a": {"timeout": 60}}}`: "mcpServers.a.timeout is ignored",
+		`{"overrides": {"//": "why"}, "plugins": {"_note": ["why"]}}`: "",
 		`{"zzz": 1}`:                             `unknown key "zzz"`,
 		`{"mcpServers": {"a": {"requierd": 1}}}`: `the nearest known one is "mcpServers.a.required"`,
 		`{"providers": {}}`:                      "a project cannot set it",
