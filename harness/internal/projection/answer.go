@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/document"
 	"github.com/harness/harness/harness/internal/wasm"
 	"github.com/harness/harness/sdk"
@@ -25,6 +25,7 @@ type answer struct {
 	Request   string            `json:"request,omitempty"`
 	Reads     map[string]string `json:"reads,omitempty"` // each host answer's hash
 	Entries   []kept            `json:"entries,omitempty"`
+	Aside     []kept            `json:"aside,omitempty"` // of the project's other folders
 	Mentions  []sdk.Mention     `json:"mentions,omitempty"`
 	Exclusive string            `json:"exclusive,omitempty"`
 	Strays    []stray           `json:"strays,omitempty"`
@@ -38,6 +39,7 @@ type kept struct {
 	// Format and At say where the name stands in its source; see outline.
 	Format string   `json:"format,omitempty"`
 	At     []string `json:"at,omitempty"`
+	Folder string   `json:"folder,omitempty"` // see folderOf
 
 	Held     bool `json:"held,omitempty"`     // from before a read failed
 	Vanished bool `json:"vanished,omitempty"` // left out without cause
@@ -57,15 +59,19 @@ type pair struct {
 
 // next returns the pair to go by, given the last one and what the resolver says now.
 func (old pair) next(a answered, r *round) pair {
+	if a.managedOnly {
+		old = pair{User: old.User}
+		old.User.Entries = slices.DeleteFunc(slices.Clone(old.User.Entries), func(k kept) bool { return !isManaged(k.Server) })
+	}
 	var own []kept
 	for _, s := range a.user.Answer.Servers {
 		own = append(own, kept{Server: s})
 	}
-	now := pair{User: old.User.next(reading{a.user, a.module, r.opts.Dirs.Root, own, r.reported})}
+	now := pair{User: old.User.next(reading{a.user, a.module, r.opts.Dirs, own, r.reported})}
 	if a.user.Err != nil {
 		own = old.User.Entries
 	}
-	now.Project = old.Project.next(reading{a.full, a.module, r.opts.Dirs.Root, difference(own, a.full.Answer.Servers), r.reported})
+	now.Project = old.Project.next(reading{a.full, a.module, r.opts.Dirs, difference(own, a.full.Answer.Servers), r.reported})
 	return now
 }
 
@@ -80,7 +86,7 @@ func difference(own []kept, full []sdk.Server) []kept {
 	for _, s := range full {
 		was, known := before[idOf(s)]
 		same := known && reflect.DeepEqual(switchedOn(was), switchedOn(s))
-		if s.Scope != string(api.ScopeManaged) && (!same || was.Disabled != s.Disabled) {
+		if !isManaged(s) && (!same || was.Disabled != s.Disabled) {
 			changed = append(changed, kept{Server: s, Switch: same})
 		}
 	}
@@ -95,16 +101,17 @@ func switchedOn(s sdk.Server) sdk.Server {
 // A reading is one run of a resolver, and the entries that are taken from it.
 type reading struct {
 	wasm.Resolution
-	module, root string
-	entries      []kept
-	reported     func() map[entryID]bool // by any resolver
+	module   string
+	dirs     dirs.Dirs
+	entries  []kept
+	reported func() map[entryID]bool // by any resolver
 }
 
 func (old answer) next(in reading) answer {
 	if in.Err != nil {
 		return old
 	}
-	if len(in.Reads)+len(in.entries)+len(old.Entries)+len(in.Answer.Mentions) == 0 && in.Answer.Exclusive == "" {
+	if len(in.Reads)+len(in.entries)+len(old.Entries)+len(old.Aside)+len(in.Answer.Mentions) == 0 && in.Answer.Exclusive == "" {
 		return answer{}
 	}
 	now := answer{Module: in.module, Request: in.Request, Reads: map[string]string{},
@@ -117,7 +124,7 @@ func (old answer) next(in reading) answer {
 		return old
 	}
 
-	docs := outlines(in.Reads, in.root)
+	docs := outlines(in.Reads, in.dirs.Root)
 	for _, path := range slices.Sorted(maps.Keys(docs)) {
 		now.Strays = append(now.Strays, docs[path].strays...)
 	}
@@ -126,8 +133,10 @@ func (old answer) next(in reading) answer {
 		if doc := docs[k.Source]; doc != nil && !k.Switch {
 			k.Format, k.At = doc.format, doc.places[k.Name]
 		}
+		k.Folder = folderOf(k, in.dirs)
 		now.Entries = append(now.Entries, k)
 	}
+	now.Aside = stillAside(old.Aside, now.Entries)
 	if slices.ContainsFunc(in.Reads, failed) {
 		now.hold(old)
 	} else {
@@ -150,20 +159,29 @@ func (now *answer) hold(old answer) {
 		if !known && k.Switch && !k.Disabled {
 			continue
 		}
-		if was.Disabled && !k.Disabled {
+		if was.Disabled && (!k.Disabled || k.DisabledBy != was.DisabledBy && was.DisabledBy != was.Source) {
 			k.Disabled, k.DisabledBy, k.Held = true, was.DisabledBy, true
 		}
 		delete(before, idOf(k.Server))
 		entries = append(entries, k)
 	}
+	// One that came first of its name still does, or a broken file would promote a weaker entry.
+	var ahead []kept
+	beaten := map[entryID]bool{}
 	for _, k := range old.Entries {
-		if _, left := before[idOf(k.Server)]; left {
-			// If a new module is what left it out, that is judged once all reads succeed.
-			k.Held, now.Module = true, old.Module
+		name := entryID{scope: k.Scope, name: k.Name}
+		if _, left := before[idOf(k.Server)]; !left {
+			beaten[name] = true
+			continue
+		}
+		// If a new module is what left it out, that is judged once all reads succeed.
+		if k.Held, now.Module = true, old.Module; beaten[name] {
 			entries = append(entries, k)
+		} else {
+			ahead = append(ahead, k)
 		}
 	}
-	now.Entries = entries
+	now.Entries = append(ahead, entries...)
 }
 
 // keepVanished keeps the entries that the resolver left out without cause.

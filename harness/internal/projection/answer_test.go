@@ -194,3 +194,42 @@ func TestASourcesURLIsMasked(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestGoingToAnotherFolderRemovesNothing(t *testing.T) {
+	w := newWorld(t, "x")
+	w.opts.Trust = true
+	w.write("project/x.json", servers("top"))
+	w.write("project/a/x.json", servers("a", "top=nearer"))
+	w.write("project/b/x.json", servers("b"))
+	in := func(folder, want string, codes ...string) *View {
+		t.Helper()
+		w.dirs.Dir = w.path("project/" + folder)
+		return w.expect(want, codes...)
+	}
+	for range 2 {
+		in("a", "a top")
+		in("b", "b top")
+		in("", "top")
+	}
+
+	// Each folder has its own last good entries, and no other's.
+	w.tools[0].fails = true
+	w.same(in("a", "a* top*", "source_failed").Config.Servers[1].Command, "nearer")
+	in("b", "b* top*", "source_failed")
+	w.tools[0].fails = false
+	w.write("project/a/x.json", "{oops")
+	w.write("project/b/x.json", servers())
+	in("", "top")
+	in("a", "a* top*", "source_failed")
+	in("b", "top", "server_removed")
+	in("b", "top")
+}
+
+func TestEntriesInsideAnEntryAreUnclaimed(t *testing.T) {
+	w := newWorld(t, "x")
+	w.write("home/x.json", `{"mcpServers": {"mcpServers": {"wrapped": {"command": "w"}},
+		"a": {"command": "a", "env": {"command": "c"}, "homepage": {"url": "u"}, "inner": {"type": "http", "url": "u"}}}}`)
+	w.write(userFile, `{"mcpServers": {"b": {"command": "b", "mine": {"command": "m"}}}, "plugins": {"x": {"config": {"mcp": {"url": "u"}}}}}`)
+	view := w.expect("a b mcpServers:invalid", "server_invalid", "unclaimed_entry", "unclaimed_entry", "unclaimed_entry")
+	w.says(fmt.Sprint(view.Config.Problems), "at mcpServers.mcpServers.wrapped", "at mcpServers.a.inner", "at mcpServers.b.mine")
+}

@@ -104,6 +104,9 @@ func (p *Projection) turn(ctx context.Context, name string, scope api.Scope, off
 		case winner.scope() == api.ScopeManaged || by.Scope == api.ScopeManaged:
 			return changed, &api.Error{Code: "managed", Hint: "ask your administrator",
 				Message: fmt.Sprintf("%s is governed by the managed settings in %s", name, cmp.Or(by.Source, winner.Source))}
+		case !off && forbidden(winner.Server, d):
+			return changed, &api.Error{Code: "managed", Hint: "ask your administrator",
+				Message: fmt.Sprintf("%s is switched off by an administrator, in %s", name, nativePath(winner.DisabledBy))}
 		case by.Source != "" && (scope == "" || by.Source == target) && first("override in "+by.Source):
 			changed, change = by.Source, func(draft *settings.Draft) error { draft.Remove("overrides", name, "disabled"); return nil }
 		case p.editable(winner) && winner.Invalid == "" && !winner.stale && (scope == "" || winner.Source == target) && first("entry"):

@@ -169,7 +169,11 @@ func (e *expansion) value(inner string, depth int) (string, bool) {
 	value, set := e.dirs.Env.Lookup(name)
 	switch {
 	case hasFallback && value == "":
-		return e.nested(fallback, depth+1), true
+		value = e.nested(fallback, depth+1)
+		if secret.Named(name) {
+			e.note(name, value)
+		}
+		return value, true
 	case !set:
 		return e.lack(fmt.Sprintf("the variable %s is not set", name), "set "+name)
 	}

@@ -66,3 +66,9 @@ func TestSecretsAreKnownAndNotStored(t *testing.T) {
 		t.Errorf("stored %s, %v", data, err)
 	}
 }
+
+func TestASecretsDefaultIsASecret(t *testing.T) {
+	w := newWorld(t)
+	w.write(userFile, `{"mcpServers": {"a": {"command": "a", "args": ["${TOKEN:-hunter2}", "${MODEL:-qwen2.5-coder-7b}"]}}}`)
+	w.same(w.expect("a").Config.Servers[0].Secrets, []string{"hunter2"})
+}

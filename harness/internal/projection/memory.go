@@ -38,7 +38,7 @@ func (r *round) loadMemory() {
 	file := memoryFile(r.opts.Dirs)
 	stored, err := file.Load()
 	if err == nil {
-		r.memory = stored
+		r.memory = stored.seenFrom(r.opts.Dirs.Dir)
 		return
 	}
 	r.keepMemory, r.damaged = !errors.Is(err, store.ErrDamaged), true
@@ -86,7 +86,8 @@ func (p *Projection) save(ctx context.Context, r *round) memory {
 		file := memoryFile(p.opts.Dirs)
 		err := store.Locked(ctx, file.Path+".lock", func() error {
 			// Another process may have been here since, and have given the notices.
-			if stored, err := file.Load(); err == nil && !p.unsaved && !stored.equal(r.memory) {
+			stored, err := file.Load()
+			if stored = stored.seenFrom(p.opts.Dirs.Dir); err == nil && !p.unsaved && !stored.equal(r.memory) {
 				r.memory, now = stored, r.recall(stored)
 			}
 			return file.Save(now)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/sdk"
 )
@@ -33,6 +34,7 @@ func scopeRank(scope string) int {
 
 // An entryList holds entries in the order of their files and resolvers.
 type entryList struct {
+	dirs dirs.Dirs
 	all  []*declared
 	byID map[entryID]*declared
 }
@@ -49,7 +51,7 @@ func (l *entryList) add(k kept, plugin string, stale bool) {
 	if d.stale && !stale || d.onlySwitch && !k.Switch {
 		d.Server, other, d.stale, d.onlySwitch = other, d.Server, stale, k.Switch
 	}
-	if other.Disabled && !d.Disabled {
+	if other.Disabled && !d.Disabled || forbidden(other, l.dirs) {
 		d.Disabled, d.DisabledBy = true, other.DisabledBy
 	}
 	if !slices.Contains(d.plugins, plugin) {
@@ -66,7 +68,7 @@ func (l *entryList) put(d *declared) {
 
 // entries returns all that is declared: ours first, then the resolvers' in order.
 func (r *round) entries(now memory) []*declared {
-	var user, project entryList
+	user, project := entryList{dirs: r.opts.Dirs}, entryList{dirs: r.opts.Dirs}
 	for _, name := range slices.Sorted(maps.Keys(r.runtime)) {
 		user.add(kept{Server: r.runtime[name]}, ownPlugin, false)
 	}
@@ -83,7 +85,7 @@ func (r *round) entries(now memory) []*declared {
 	}
 	for _, a := range r.answers {
 		for _, k := range now.Plugins[a.name].User.Entries {
-			if !r.opts.NoSources || k.Scope == string(api.ScopeManaged) {
+			if !r.opts.NoSources || isManaged(k.Server) {
 				user.add(k, a.name, a.user.Err != nil || k.Held || k.Vanished)
 			}
 		}
@@ -98,7 +100,7 @@ func (r *round) entries(now memory) []*declared {
 		if own == nil && d.onlySwitch {
 			continue // the entry that it switched has gone
 		}
-		trusted := r.admitServer(d, own != nil)
+		trusted := r.admitServer(d, own)
 		switch {
 		case own == nil:
 			d.untrusted = !trusted
@@ -218,7 +220,7 @@ func (r *round) override(d *declared, s *api.Server) (whyOff string) {
 		if !ok || r.opts.NoSources && l.Scope != api.ScopeManaged {
 			continue
 		}
-		if o.Disabled != nil {
+		if o.Disabled != nil && (l.Scope == api.ScopeManaged || !forbidden(d.Server, r.opts.Dirs)) {
 			d.off, d.overriddenBy, whyOff = *o.Disabled, l, "switched off by an override in "+r.short(l.Source)
 		}
 		if o.Required != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/text"
 	"github.com/harness/harness/harness/internal/wasm"
+	"github.com/harness/harness/plugins/sources/entry"
 	"github.com/harness/harness/sdk"
 )
 
@@ -19,6 +20,7 @@ import (
 // dialect: where each name stands, and what looks like a server.
 type outline struct {
 	source, format, root string
+	own                  bool // it is one of our settings files
 	// places has, for each key and each "name" in a list, the paths of what holds it.
 	places map[string][]string
 	strays []stray
@@ -71,6 +73,7 @@ func (o *outline) walk(value any, parent, path string, meant, seek bool) {
 		meant, seek := meant || meantForServers(step), seek && !o.foreign(step)
 		if seek && meant && serverShaped(inner) {
 			o.strays, seek = append(o.strays, stray{o.source, name, parent, strings.TrimPrefix(path, ".")}), false
+			o.swallowed(inner, strings.TrimPrefix(path+"."+step, "."))
 		}
 		o.walk(inner, name, path+"."+step, meant, seek)
 	}
@@ -89,14 +92,29 @@ func (o *outline) walk(value any, parent, path string, meant, seek bool) {
 	}
 }
 
+// swallowed finds the servers that a misplaced brace has put inside an entry. A
+// URL alone makes none, since entries link to their home pages.
+func (o *outline) swallowed(value any, under string) {
+	members, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		inner, _ := members[name].(map[string]any)
+		kind, _ := inner["type"].(string)
+		remote := slices.Contains([]string{"http", "sse", "remote"}, kind) || strings.HasPrefix(kind, "streamable")
+		if serverShaped(inner) && (inner["command"] != nil || remote) && !entry.HoldsFields(name) && !o.foreign(name) {
+			o.strays = append(o.strays, stray{Source: o.source, Name: name, Under: under})
+			o.swallowed(inner, under+"."+name)
+		}
+	}
+}
+
 // foreign reports whether a key holds a comment, another project's settings, or
-// the options that Claude Code keeps for its plugins' servers.
+// the options of plugins and providers.
 func (o *outline) foreign(key string) bool {
 	if path := filepath.FromSlash(key); filepath.IsAbs(path) {
 		_, ours := dirs.Within(o.root, path)
 		return !ours
 	}
-	return settings.IsComment(key) || key == "pluginConfigs"
+	return settings.IsComment(key) || key == "pluginConfigs" || o.own && (key == "plugins" || key == "providers" || key == "overrides")
 }
 
 func meantForServers(key string) bool {
@@ -123,12 +141,14 @@ func (o *outline) has(k kept) bool {
 
 // unclaimed returns the strays that are none of the servers.
 func unclaimed(strays []stray, servers []sdk.Server) []stray {
-	claimed := make(map[stray]bool, len(servers))
+	usable := make(map[stray]bool, len(servers))
 	for _, s := range servers {
-		claimed[stray{Source: s.Source, Name: s.Name}] = true
+		key := stray{Source: s.Source, Name: s.Name}
+		usable[key] = usable[key] || s.Command != "" || s.URL != ""
 	}
 	return slices.DeleteFunc(strays, func(s stray) bool {
+		_, claimed := usable[stray{Source: s.Source, Name: s.Name}]
 		// Some dialects put the command or the URL one key further in.
-		return claimed[stray{Source: s.Source, Name: s.Name}] || claimed[stray{Source: s.Source, Name: s.Parent}]
+		return claimed || usable[stray{Source: s.Source, Name: s.Parent}]
 	})
 }

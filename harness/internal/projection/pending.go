@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/sdk"
 )
 
 // Pending is one thing that the project asks for, and has not been trusted with.
@@ -50,7 +53,7 @@ func (p *Pending) say(label string, words ...string) {
 // plainToken reports whether a value can be hidden without hiding code.
 func plainToken(value string) bool {
 	return !strings.ContainsFunc(value, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.~+/=-", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.~+/=-!@#%^*,", r)
 	})
 }
 
@@ -65,20 +68,30 @@ func Quote(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// pendingServer describes an entry. FromFile names the variables in its env_file.
-func (r *round) pendingServer(d *declared, changes bool, fromFile []string) Pending {
+// pendingServer describes an entry, which may take the place of the user's own.
+// FromFile names the variables in its env_file.
+func (r *round) pendingServer(d, own *declared, fromFile []string) Pending {
 	p := Pending{Kind: "server", Name: d.Name, Source: d.Source}
-	if changes {
-		p.Source = cmp.Or(nativePath(d.DisabledBy), r.opts.Dirs.Root)
-	}
-	if d.onlySwitch {
-		p.Kind = "switch"
-		if d.Disabled {
-			p.say("switches off your server from", r.short(d.Source))
-		} else {
-			p.say("switches on your server from", r.short(d.Source))
+	if own != nil {
+		p.Source = r.opts.Dirs.Root // a resolver does not say which file changed an entry
+		if d.Disabled && !own.Disabled {
+			p.Source = cmp.Or(nativePath(d.DisabledBy), p.Source)
 		}
-		return p
+		does := "changes"
+		if d.Disabled && (d.onlySwitch || !own.Disabled) {
+			does = "switches off"
+		} else if d.onlySwitch || own.Disabled && !d.Disabled {
+			does = "switches on"
+		}
+		p.say(does+" your server from", r.short(d.Source))
+		if d.onlySwitch {
+			p.Kind = "switch"
+			return p
+		}
+		if sameLaunch(own.Server, d.Server) {
+			p.note(adjustments(own.Server, d.Server)...)
+			return p
+		}
 	}
 	one := func(label, value string) {
 		if value != "" {
@@ -89,9 +102,6 @@ func (r *round) pendingServer(d *declared, changes bool, fromFile []string) Pend
 		if len(values) > 0 {
 			p.say(label, values...)
 		}
-	}
-	if changes {
-		one("changes your server from", r.short(d.Source))
 	}
 	if d.Command != "" {
 		many("runs", slices.Concat([]string{d.Command}, d.Args))
@@ -112,6 +122,9 @@ func (r *round) pendingServer(d *declared, changes bool, fromFile []string) Pend
 		one("signs in with", "client_secret="+d.OAuth.ClientSecret)
 	}
 	many("asks for the scopes", d.OAuth.Scopes)
+	if len(p.Details) > 0 {
+		p.note(adjustments(sdk.Server{}, d.Server)...)
+	}
 	if d.Required {
 		p.note("is required: no run goes without it")
 	}
@@ -124,8 +137,36 @@ func (r *round) pendingServer(d *declared, changes bool, fromFile []string) Pend
 	return p
 }
 
-func (p *Pending) note(line string) {
-	p.Details, p.Revealed = append(p.Details, line), append(p.Revealed, line)
+// adjustments puts into words how an entry's filter and timeouts differ from another's.
+func adjustments(from, to sdk.Server) []string {
+	var lines []string
+	switch allow := to.Tools.Allow; {
+	case reflect.DeepEqual(allow, from.Tools.Allow):
+	case allow == nil:
+		lines = append(lines, "offers all its tools")
+	case len(allow) == 0:
+		lines = append(lines, "offers no tools")
+	default:
+		lines = append(lines, "offers only the tools "+Quote(allow))
+	}
+	differ := func(label string, these, those []string) {
+		if only := slices.DeleteFunc(slices.Clone(these), func(tool string) bool { return slices.Contains(those, tool) }); len(only) > 0 {
+			lines = append(lines, label+" "+Quote(only))
+		}
+	}
+	differ("hides the tools", to.Tools.Deny, from.Tools.Deny)
+	differ("no longer hides the tools", from.Tools.Deny, to.Tools.Deny)
+	if to.StartupTimeoutMS != from.StartupTimeoutMS {
+		lines = append(lines, fmt.Sprintf("has %s to start", time.Duration(to.StartupTimeoutMS)*time.Millisecond))
+	}
+	if to.ToolTimeoutMS != from.ToolTimeoutMS {
+		lines = append(lines, fmt.Sprintf("has %s for a call", time.Duration(to.ToolTimeoutMS)*time.Millisecond))
+	}
+	return lines
+}
+
+func (p *Pending) note(lines ...string) {
+	p.Details, p.Revealed = append(p.Details, lines...), append(p.Revealed, lines...)
 }
 
 func pendingSetting(source, name string, value any) Pending {

@@ -49,7 +49,8 @@ type Options struct {
 type Projection struct {
 	opts Options
 	// open finds the plugins for some settings. Tests put native resolvers here.
-	open func(context.Context, *settings.Settings) plugins
+	open    func(context.Context, *settings.Settings) plugins
+	refresh time.Duration // of HTTP sources; tests shorten it
 
 	watched   atomic.Pointer[stamps] // of the files behind the last View
 	dirty     atomic.Bool            // something other than a file has changed
@@ -72,7 +73,7 @@ func New(opts Options) *Projection {
 	if opts.Secrets == nil {
 		opts.Secrets = &secret.Set{}
 	}
-	p := &Projection{opts: opts, projected: make(chan struct{}, 1),
+	p := &Projection{opts: opts, refresh: refresh, projected: make(chan struct{}, 1),
 		lastGood: map[string]json.RawMessage{}, runtime: map[string]sdk.Server{}}
 	p.open, p.granted = p.openWasm, maps.Clone(opts.Kept.granted)
 	maps.Copy(p.lastGood, opts.Kept.lastGood)

@@ -12,6 +12,10 @@ import (
 	"github.com/harness/harness/sdk"
 )
 
+// ServerRemoved is the code of a notice that only one View has. Whoever calls
+// Project has to pass it on.
+const ServerRemoved = "server_removed"
+
 // staleHint goes with every problem that leaves servers stale.
 const staleHint = "; `harness mcp disable NAME` works now"
 
@@ -81,11 +85,9 @@ func appendFile(files []string, source string) []string {
 func (r *round) reportStrays(now memory, entries []*declared) {
 	var strays []stray
 	for _, f := range r.own {
-		if f.scope == api.ScopeRuntime || len(f.layer.Problems) > 0 {
-			o := outline{source: f.path, root: r.opts.Dirs.Root}
-			o.add(f.doc)
-			strays = append(strays, o.strays...)
-		}
+		o := outline{source: f.path, root: r.opts.Dirs.Root, own: true}
+		o.add(f.doc)
+		strays = append(strays, unclaimed(o.strays, f.servers)...)
 	}
 	for _, a := range r.answers {
 		strays = slices.Concat(strays, now.Plugins[a.name].User.Strays, now.Plugins[a.name].Project.Strays)
@@ -96,9 +98,6 @@ func (r *round) reportStrays(now memory, entries []*declared) {
 	var servers []sdk.Server
 	for _, d := range entries {
 		servers = append(servers, d.Server)
-	}
-	for _, f := range r.own {
-		servers = append(servers, f.servers...)
 	}
 	for _, s := range unclaimed(strays, servers) {
 		r.report(api.LevelWarning, "unclaimed_entry", cmp.Or(s.Name, s.Source),
@@ -131,7 +130,7 @@ func (r *round) reportRemoved(v *View) {
 		if _, read := r.sources.index[before[name]]; !read && before[name] != apiSource {
 			message = fmt.Sprintf("%s is gone: it came from %s, which is no longer read here", name, r.short(before[name]))
 		}
-		r.report(api.LevelNotice, "server_removed", name, message, "if you did not mean that, see `harness config explain "+name+"`")
+		r.report(api.LevelNotice, ServerRemoved, name, message, "if you did not mean that, see `harness config explain "+name+"`")
 	}
 }
 

@@ -32,6 +32,8 @@ type plugins struct {
 type resolver struct {
 	name, module string
 	managed      bool
+	off          bool     // by the user's settings for the plugin
+	files        []string // of a first-party one: the patterns of those that can declare servers
 	resolve      func(ctx context.Context, seeProject bool) wasm.Resolution
 }
 
@@ -40,9 +42,13 @@ func (p *Projection) openWasm(ctx context.Context, s *settings.Settings) plugins
 	found := plugins{set: set, hooks: map[string][]string{}, problems: set.Problems(), watch: set.Watch()}
 	for _, plugin := range set.List() {
 		found.hooks[plugin.Name] = plugin.Hooks
-	}
-	for _, plugin := range set.With(sdk.HookResolve) {
-		found.resolvers = append(found.resolvers, resolver{plugin.Name, plugin.SHA256, plugin.Managed, plugin.Resolve})
+		res := resolver{name: plugin.Name, module: plugin.SHA256, managed: plugin.Managed, off: plugin.Off != "", resolve: plugin.Resolve}
+		if plugin.FirstParty {
+			res.files = plugin.OnlyIf
+		}
+		if plugin.Has(sdk.HookResolve) && !(res.off && res.managed) {
+			found.resolvers = append(found.resolvers, res)
+		}
 	}
 	return found
 }
@@ -62,19 +68,21 @@ func (p plugins) names() []string {
 // answered is what one resolver said without the project's files, and with them.
 type answered struct {
 	resolver
-	user, full wasm.Resolution
+	user, full  wasm.Resolution
+	managedOnly bool // see administered
 }
 
 // resolve asks every resolver that counts.
 func (r *round) resolve(ctx context.Context) {
 	for _, res := range r.plugins.resolvers {
-		if res.managed || !r.opts.NoSources && !slices.Contains(r.settings.Sources.Disable, res.name) {
-			r.answers = append(r.answers, answered{resolver: res})
+		wanted := res.managed || !res.off && !r.opts.NoSources && !slices.Contains(r.settings.Sources.Disable, res.name)
+		if wanted || r.administered(res) {
+			r.answers = append(r.answers, answered{resolver: res, managedOnly: !wanted})
 		}
 	}
 	var asking sync.WaitGroup
 	for i := range r.answers {
-		asking.Go(func() { r.answers[i].ask(ctx, r.opts.Dirs.Root) })
+		asking.Go(func() { r.answers[i].ask(ctx, r.opts.Dirs) })
 	}
 	asking.Wait()
 
@@ -83,7 +91,7 @@ func (r *round) resolve(ctx context.Context) {
 		for _, name := range slices.Sorted(maps.Keys(r.memory.Plugins)) {
 			if _, known := r.plugins.hooks[name]; !known && !slices.Contains(r.settings.Sources.Disable, name) {
 				lost := wasm.Resolution{Err: errors.New("the plugin cannot be found")}
-				r.answers = append(r.answers, answered{resolver{name: name}, lost, lost})
+				r.answers = append(r.answers, answered{resolver: resolver{name: name}, user: lost, full: lost})
 			}
 		}
 	}
@@ -103,11 +111,16 @@ func (r *round) resolve(ctx context.Context) {
 
 // ask runs the resolver, and again with the project hidden if that hides anything.
 // Otherwise the second run would only say the same, or hang as long.
-func (a *answered) ask(ctx context.Context, root string) {
+func (a *answered) ask(ctx context.Context, d dirs.Dirs) {
+	if a.managedOnly {
+		a.user = managedPart(native(a.resolve(ctx, false)), d)
+		a.full = a.user
+		return
+	}
 	a.full = native(a.resolve(ctx, true))
 	read := slices.ContainsFunc(a.full.Reads, func(read wasm.Read) bool { return read.Project && read.Code != sdk.CodeNotFound })
 	a.user = a.full
-	if !a.full.Skipped && (read || slices.ContainsFunc(a.full.Watch, func(path string) bool { return existsIn(root, path) })) {
+	if !a.full.Skipped && (read || slices.ContainsFunc(a.full.Watch, func(path string) bool { return existsIn(d.Root, path) })) {
 		a.user = native(a.resolve(ctx, false))
 	}
 }
@@ -184,6 +197,10 @@ func (r *round) noteReads(a answered) {
 			level := api.Level(p.Level)
 			if level != api.LevelError && level != api.LevelNotice {
 				level = api.LevelWarning
+			}
+			// People are shown only the message, so it has to name the file.
+			if path := nativePath(p.Subject); filepath.IsAbs(path) && !strings.Contains(p.Message, p.Subject) {
+				p.Message = r.short(path) + ": " + p.Message
 			}
 			r.report(level, cmp.Or(p.Code, "source_problem"), cmp.Or(p.Subject, a.name), p.Message, p.Hint)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/store"
+	"github.com/harness/harness/sdk"
 )
 
 // trusted is what the user has approved in one project.
@@ -69,13 +71,18 @@ func ruleKey(list, rule string) string { return list + " " + rule }
 // ruleHash is the hash of every rule, whose key says it all.
 const ruleHash = "rule"
 
-// admitServer reports whether the project may add this entry, or so change one
-// of the user's. If not, it becomes pending.
-func (r *round) admitServer(d *declared, changes bool) bool {
+// admitServer reports whether the project may add this entry, or put it in place
+// of the user's own. If not, it becomes pending.
+func (r *round) admitServer(d, own *declared) bool {
 	key := serverKey(r.opts.Dirs, idOf(d.Server))
-	hashes := []string{fingerprint(d.Disabled)}
-	var fromFile []string
-	if !d.onlySwitch {
+	var hashes, fromFile []string
+	switch {
+	case d.onlySwitch:
+		hashes = []string{fingerprint(d.Disabled)}
+	case own != nil && sameLaunch(own.Server, d.Server):
+		// Only the difference is the project's: the user's own edits ask nothing.
+		hashes = []string{fingerprint(d.Disabled, adjustments(own.Server, d.Server))}
+	default:
 		// The project's files that the entry takes values from are part of it.
 		var contents []string
 		e := r.expander.expand(&api.Server{}, d.Server)
@@ -85,7 +92,12 @@ func (r *round) admitServer(d *declared, changes bool) bool {
 			}
 		}
 		fromFile = e.fromFile
-		on := fingerprint(switchedOn(d.Server), contents)
+		entry := switchedOn(d.Server)
+		if own == nil && d.plugins[0] != ownPlugin {
+			// These can come from the user's variables, which differ from shell to shell.
+			entry.StartupTimeoutMS, entry.ToolTimeoutMS = 0, 0
+		}
+		on := fingerprint(entry, contents)
 		if hashes = []string{on}; d.Disabled {
 			hashes = []string{"off " + on, on} // switching off asks nothing
 		}
@@ -93,8 +105,15 @@ func (r *round) admitServer(d *declared, changes bool) bool {
 	if r.ledger.admits(key, hashes...) {
 		return true
 	}
-	r.wait(r.pendingServer(d, changes, fromFile), key, hashes[0])
+	r.wait(r.pendingServer(d, own, fromFile), key, hashes[0])
 	return false
+}
+
+// sameLaunch reports whether two entries differ at most in their switch, their
+// timeouts and their filter.
+func sameLaunch(a, b sdk.Server) bool {
+	a.StartupTimeoutMS, a.ToolTimeoutMS, a.Tools = b.StartupTimeoutMS, b.ToolTimeoutMS, b.Tools
+	return reflect.DeepEqual(switchedOn(a), switchedOn(b))
 }
 
 func (r *round) wait(p Pending, key, hash string) {
@@ -107,7 +126,7 @@ func (r *round) trustedPart(f ownFile) (settings.Layer, error) {
 	var items []settings.Item
 	for _, item := range f.layer.Items() {
 		name := strings.Join(item.Path, ".")
-		if why := r.forbidden(item); why != "" {
+		if why := r.outOfReach(item); why != "" {
 			r.report(api.LevelWarning, "setting_ignored", f.path, r.short(f.path)+": "+name+" is ignored: "+why, "move it to your own settings")
 		} else if key, hash := settingKey(item.Path...), fingerprint(item.Value); r.ledger.admits(key, hash) {
 			items = append(items, item)
@@ -122,8 +141,8 @@ func (r *round) trustedPart(f ownFile) (settings.Layer, error) {
 	return f.layer.With(items, rules)
 }
 
-// forbidden says why no trust lets a project set an item.
-func (r *round) forbidden(item settings.Item) string {
+// outOfReach says why no trust lets a project set an item.
+func (r *round) outOfReach(item settings.Item) string {
 	if item.Path[0] != "plugins" {
 		return ""
 	}

@@ -111,7 +111,7 @@ func TestOnlyWhatWasShownIsTrusted(t *testing.T) {
 
 func TestPendingHidesSecretsAndNoCode(t *testing.T) {
 	w := newWorld(t)
-	w.write(projectFile, `{"mcpServers": {"a": {"command": "npx", "args": ["pkg", "--token", "hunter2", "two words", "TOKEN=`+"`id`"+`", "${HOME}"],
+	w.write(projectFile, `{"mcpServers": {"a": {"command": "npx", "args": ["pkg", "--token", "hunter2!", "two words", "TOKEN=`+"`id`"+`", "${HOME}"],
 		"env": {"KEY": "pkg", "NODE_OPTIONS": "--require ./x.js"}}}}`)
 	p := w.expect("a:untrusted", "untrusted").Pending[0]
 	w.same(p.Details, []string{"runs npx pkg --token *** \"two words\" TOKEN=`id` ${HOME}", "sets KEY=***", `sets "NODE_OPTIONS=--require ./x.js"`})

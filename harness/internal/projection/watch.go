@@ -119,7 +119,7 @@ func (p *Projection) Watch(ctx context.Context, changed func()) (err error) {
 		return fmt.Errorf("watch the sources: %w", err)
 	}
 	defer func() { err = errors.Join(err, watcher.Close()) }()
-	ticker := time.NewTicker(refresh)
+	ticker := time.NewTicker(p.refresh)
 	defer ticker.Stop()
 
 	var aimed aim

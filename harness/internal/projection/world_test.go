@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/document"
 	"github.com/harness/harness/harness/internal/settings"
@@ -119,6 +121,15 @@ func (w *world) host() *Projection {
 	return p
 }
 
+// realHost is host with the real plugins, and these modules beside them.
+func (w *world) realHost(embedded ...[]byte) *Projection {
+	opts := w.opts
+	opts.Dirs = w.dirs
+	opts.Plugins = wasm.Open(wasm.Options{Dirs: w.dirs, Log: hclog.NewNullLogger(), Embedded: embedded})
+	w.Cleanup(func() { w.must(opts.Plugins.Close()) })
+	return New(opts)
+}
+
 func (t *tool) resolve(w *world, seeProject bool) wasm.Resolution {
 	if t.fails {
 		return wasm.Resolution{Err: errors.New("it trapped")}
@@ -129,6 +140,10 @@ func (t *tool) resolve(w *world, seeProject bool) wasm.Resolution {
 		files = files[1:]
 	}
 	var off, on []string
+	if w.dirs.Dir != w.dirs.Root {
+		files = slices.Insert(files, 0, "project/"+filepath.Base(w.dirs.Dir)+"/"+t.name+".json")
+		res.Request = w.dirs.Dir
+	}
 	for _, name := range files {
 		scope := "user"
 		if strings.HasPrefix(name, "project/") {

@@ -48,7 +48,7 @@ func (c *Chat) opening() {
 	c.show(func(v *view) {
 		shown := 0
 		for _, p := range c.host.Config().Problems {
-			if p.Code != "untrusted" && (p.Level != api.LevelNotice || p.Code == "server_removed") {
+			if p.Code != "untrusted" && p.Level != api.LevelNotice {
 				if shown++; shown <= maxOpening {
 					v.tell(p)
 				}

@@ -15,7 +15,6 @@ import (
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/control"
-	"github.com/harness/harness/harness/internal/host"
 	"github.com/harness/harness/harness/internal/projection"
 	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/text"
@@ -39,7 +38,7 @@ func acceptCommand(a *app.App) *cobra.Command {
 		Example: "  harness config accept", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			h, err := open(ctx, a)
+			h, err := a.Host(ctx)
 			if err != nil {
 				return err
 			}
@@ -60,21 +59,6 @@ func acceptCommand(a *app.App) *cobra.Command {
 			}), unheard)
 		},
 	}
-}
-
-// open returns the host for a command that does not list problems. It passes on
-// the notices that are given only once.
-func open(ctx context.Context, a *app.App) (*host.Host, error) {
-	h, err := a.Host(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range h.Config().Problems {
-		if p.Code == "server_removed" {
-			a.Problems([]api.Problem{p})
-		}
-	}
-	return h, nil
 }
 
 // reloaded is a running host that has taken up a change.

@@ -217,8 +217,9 @@ func (d Diagnosis) write(a *app.App, w io.Writer) {
 	fmt.Fprintln(w)
 	counts := map[api.Level]int{}
 	for _, p := range d.Problems {
-		counts[p.Level]++
-		fmt.Fprintln(w, app.Describe(p))
+		if counts[p.Level]++; !a.Told(p) {
+			fmt.Fprintln(w, app.Describe(p))
+		}
 	}
 	if len(d.Problems) == 0 {
 		fmt.Fprintln(w, "No problem was found.")

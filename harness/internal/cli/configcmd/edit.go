@@ -89,7 +89,7 @@ type edited struct {
 
 // run makes a change, has the running hosts take it up, and tells what came of it.
 func (e edit) run(ctx context.Context, a *app.App, change func(*projection.Projection) (string, error)) error {
-	h, err := open(ctx, a)
+	h, err := a.Host(ctx)
 	if err != nil {
 		return err
 	}
@@ -105,10 +105,10 @@ func (e edit) run(ctx context.Context, a *app.App, change func(*projection.Proje
 	servers, denials := policy.Servers(ctx, a.Dirs, view.Plugins, view.Config.Servers)
 	if s := find(servers, func(s api.Server) bool { return s.Name == e.server }); s != nil {
 		done.Server = new(shown(a, *s))
-		for _, p := range slices.Concat(view.Config.Problems, denials) {
-			if p.Subject == e.server {
-				done.Problems = append(done.Problems, p)
-			}
+	}
+	for _, p := range slices.Concat(view.Config.Problems, denials) {
+		if p.Subject == e.server && done.Server != nil || p.Subject != e.server && p.Code == projection.ServerRemoved {
+			done.Problems = append(done.Problems, p)
 		}
 	}
 	var unheard error

@@ -28,7 +28,7 @@ func explainCommand(a *app.App) *cobra.Command {
 			"harness looked and the names that are much like it.",
 		Example: "  harness config explain github", Args: cobra.ExactArgs(1), ValidArgsFunction: serverNames(a),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := open(cmd.Context(), a)
+			h, err := a.Host(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func explainCommand(a *app.App) *cobra.Command {
 				return err
 			}
 			if !a.JSON {
-				a.Problems(slices.DeleteFunc(e.Problems, func(p api.Problem) bool { return p.Code == "server_removed" })) // open gave these
+				a.Problems(e.Problems)
 			}
 			return nil
 		},

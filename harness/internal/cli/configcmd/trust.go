@@ -49,7 +49,7 @@ type trustOutcome struct {
 }
 
 func trust(ctx context.Context, a *app.App, yes, reveal bool) error {
-	h, err := open(ctx, a)
+	h, err := a.Host(ctx)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,10 @@ func writePending(a *app.App, w io.Writer, items []projection.Pending) {
 	fmt.Fprintf(w, "The project %s asks for:\n", text.Line(a.Dirs.Root))
 	hidden := false
 	for _, item := range items {
-		fmt.Fprintf(w, "\n%s %s, from %s", item.Kind, projection.Quote([]string{item.Name}), text.Line(a.Dirs.Short(item.Source)))
+		fmt.Fprintf(w, "\n%s %s", item.Kind, projection.Quote([]string{item.Name}))
+		if item.Source != a.Dirs.Root {
+			fmt.Fprint(w, ", from ", text.Line(a.Dirs.Short(item.Source)))
+		}
 		if item.Changed {
 			fmt.Fprint(w, ", changed since you trusted it")
 		}
@@ -119,7 +122,7 @@ func writePending(a *app.App, w io.Writer, items []projection.Pending) {
 }
 
 func revokeTrust(ctx context.Context, a *app.App) error {
-	h, err := open(ctx, a)
+	h, err := a.Host(ctx)
 	if err != nil {
 		return err
 	}
