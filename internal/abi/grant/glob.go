@@ -14,8 +14,8 @@ type Glob struct {
 	// Rest has one pattern of path.Match for each further element, or "**" for any
 	// number of elements.
 	Rest []string
-	// Project says that the pattern starts with "./" or ".../".
-	Project bool
+	// project is the folder that a first "./" or ".../" stands for, and else empty.
+	project string
 }
 
 func newGlob(base, rest string) Glob {

@@ -66,7 +66,9 @@ func (p Places) Globs(patterns []string) []Glob {
 		for _, value := range p.values(start) {
 			if base, ok := p.Abs(value); ok {
 				g := newGlob(base, rest)
-				g.Project = start == "." || start == "..."
+				if start == "." || start == "..." {
+					g.project = base
+				}
 				globs = append(globs, g)
 			}
 		}
@@ -145,10 +147,11 @@ func (s *Set) InProject(name string) bool {
 		return false
 	}
 	if within(s.Root, s.RealHome) {
-		// A working folder such as "/" is no project. Only what is granted as one counts.
-		return !within(s.RealHome, name) && slices.ContainsFunc(s.globs, func(g Glob) bool {
+		// A root such as "/" or the home folder is no project. Only what is granted as one
+		// counts, and in the home folder only what is sought from a folder below it.
+		return slices.ContainsFunc(s.globs, func(g Glob) bool {
 			fits, _ := g.match(name)
-			return fits && g.Project
+			return fits && g.project != "" && (!within(s.RealHome, name) || !within(g.project, s.RealHome))
 		})
 	}
 	return !slices.ContainsFunc([]string{s.ConfigDir, s.AppDir}, func(dir string) bool {
@@ -183,7 +186,7 @@ func (s *Set) Follow(name string, folder bool) (string, error) {
 		return name, nil
 	}
 	for _, g := range s.globs {
-		if !within(s.Root, g.Base) || !g.Project && !s.InProject(g.Base) {
+		if !within(s.Root, g.Base) || g.project == "" && !s.InProject(g.Base) {
 			g.Base = s.Real(g.Base)
 		}
 		if fits, leads := g.match(target); fits || folder && leads {

@@ -96,3 +96,13 @@ func TestCheckManifestRefusesBadGrants(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderInAHomeUnderGitIsAProject(t *testing.T) {
+	const home = "/home/u[1]"
+	s := New(sdk.Grants{Read: []string{".../.mcp.json", "./**/*.json", "~/a/own.json"}}, places(home))
+	for name, want := range map[string]bool{"/a/b/.mcp.json": true, "/a/.mcp.json": true, "/.mcp.json": false, "/a/own.json": false} {
+		if got := s.InProject(home + name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
