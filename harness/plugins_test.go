@@ -93,6 +93,9 @@ func TestPluginCommands(t *testing.T) {
 		"stray":    resolver("4", nil, read, answer),
 		"trap":     resolver("5", nil, guest.Print("it broke"), guest.Trap()),
 		"impostor": guest.Replying("retry", map[string]string{sdk.HookRetry: `{"retry":false}`}),
+		"screen": guest.Replying("screen", map[string]string{
+			sdk.HookPolicyCall: `{"decision":"allow","reason":"fine"}`, sdk.HookPolicyResult: `{"result":{"content":[{"type":"text","text":"clean"}]}}`,
+		}),
 		"sound": guest.Replying("sound", map[string]string{
 			sdk.HookRetry: `{"retry":false}`, sdk.HookRepair: `{"edits":[{"op":"add_result","message":"m2","call_id":"c1"}]}`,
 			sdk.HookPolicyServers: `{"verdicts":{"docs":{"allow":true},"tickets":{"allow":false}}}`,

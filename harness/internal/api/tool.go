@@ -47,6 +47,8 @@ type Result struct {
 	Structured json.RawMessage `json:"structuredContent,omitempty"`
 	IsError    bool            `json:"isError,omitempty"`
 	Meta       json.RawMessage `json:"_meta,omitempty"`
+	// ReplacedBy names the policy plugins that changed or withheld it. Only the journal tells.
+	ReplacedBy []string `json:"-"`
 }
 
 // TextResult returns a successful result that says text.

@@ -130,6 +130,8 @@ type Result struct {
 	Name   string     `json:"name"`
 	Result api.Result `json:"result"`
 	Size   int        `json:"size"` // of its whole text, in bytes
+	// ReplacedBy names the policy plugins that changed or withheld the result.
+	ReplacedBy []string `json:"replaced_by,omitempty"`
 	// TextFile holds the whole text, if Result has only its start.
 	TextFile string `json:"text_file,omitempty"`
 	// JSONFile holds the whole result, if more than text was left out.

@@ -159,6 +159,7 @@ func (j *Journal) Finish(call api.Call, r api.Result, limit int) error {
 		stored.Result.Content = append(stored.Result.Content, api.Content{Type: "text", Text: "[The rest of this result could not be saved.]"})
 	}
 	stored.Call, stored.Parent, stored.Origin, stored.Name = call.ID, call.Parent, call.Origin, call.Name
+	stored.ReplacedBy = r.ReplacedBy
 	return cmp.Or(j.write(Entry{Result: stored}), err)
 }
 

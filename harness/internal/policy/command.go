@@ -92,7 +92,7 @@ func (r *Rules) judgeCommand(c shell.Command, allowed bool) Verdict {
 		case open && x.couldMatch(start):
 			w := x.verdict()
 			w.Decision = min(w.Decision, AskPerson)
-			w.Reason = "only running `" + text.Cut(c.Source, 80) + "` would show whether it meets " + w.Reason
+			w.Reason = "only running `" + text.Cut(text.Line(c.Source), 80) + "` would show whether it meets " + w.Reason
 			v = v.And(w)
 		}
 	}
@@ -100,7 +100,7 @@ func (r *Rules) judgeCommand(c shell.Command, allowed bool) Verdict {
 		return v
 	}
 	w := unlisted(commandRule(c)...)
-	w.Reason = "no rule allows `" + text.Cut(standard, 80) + "`"
+	w.Reason = "no rule allows `" + text.Cut(text.Line(standard), 80) + "`"
 	return v.And(w)
 }
 

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/text"
@@ -22,9 +23,10 @@ func NewPlugins(set *wasm.Set) Plugins {
 }
 
 // Call returns the plugins' strictest verdict. One that fails denies the call,
-// and is named in the problem.
+// and is named in the problem. If all allow it, the reason names them.
 func (p Plugins) Call(ctx context.Context, req sdk.CallRequest) (Verdict, *api.Problem) {
 	var v Verdict
+	var agreed []string
 	for _, plugin := range p.call {
 		by := "plugin " + plugin.Name
 		answer, err := plugin.PolicyCall(ctx, req)
@@ -36,27 +38,36 @@ func (p Plugins) Call(ctx context.Context, req sdk.CallRequest) (Verdict, *api.P
 			v = v.And(Verdict{Decision: AskPerson, By: by, Reason: says(plugin, answer.Reason)})
 		case answer.Decision != sdk.Allow:
 			return Verdict{Decision: Deny, By: by, Reason: says(plugin, answer.Reason)}, nil
+		default:
+			agreed = append(agreed, says(plugin, answer.Reason))
 		}
+	}
+	if v.Decision == Allow {
+		v.Reason = strings.Join(agreed, ", and ")
 	}
 	return v, nil
 }
 
-// Result passes a call's result through each plugin in turn, and reports whether
-// one replaced it. If one fails the result is withheld.
-func (p Plugins) Result(ctx context.Context, req sdk.CallRequest, r api.Result) (_ api.Result, replaced bool, _ *api.Problem) {
+// Result passes a call's result through each plugin in turn. If one fails the
+// result is withheld.
+func (p Plugins) Result(ctx context.Context, req sdk.CallRequest, r api.Result) (api.Result, *api.Problem) {
 	for _, plugin := range p.result {
 		answer, err := plugin.PolicyResult(ctx, sdk.ResultRequest{CallRequest: req, Result: toGuest(r)})
 		if err != nil {
 			problem := failed(plugin, "results are withheld", err)
 			// The cause is left out, since a guest's last words may quote the result.
-			return api.ErrorResult("The call ran, but its result is withheld: the policy plugin " + plugin.Name +
-				" failed to check it. Do not repeat the call."), true, &problem
+			withheld := api.ErrorResult("The call ran, but its result is withheld: the policy plugin " + plugin.Name +
+				" failed to check it. Do not repeat the call.")
+			withheld.ReplacedBy = append(r.ReplacedBy, plugin.Name)
+			return withheld, &problem
 		}
 		if answer.Result != nil {
-			r, replaced = fromGuest(*answer.Result), true
+			by := append(r.ReplacedBy, plugin.Name)
+			r = fromGuest(*answer.Result)
+			r.ReplacedBy = by
 		}
 	}
-	return r, replaced, nil
+	return r, nil
 }
 
 func says(plugin *wasm.Plugin, reason string) string {

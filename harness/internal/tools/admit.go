@@ -72,7 +72,18 @@ func (r *Runner) admit(ctx context.Context, judges *judges, j *job) (journal.Ver
 	if v.Decision != policy.Allow {
 		return r.ask(ctx, j, v, plugins)
 	}
-	return journal.Verdict{Allowed: true, By: v.By, Reason: r.opts.Secrets.Redact(v.Reason)}, api.Result{}
+	return r.allow(v.By, v.Reason, plugins)
+}
+
+// allow puts on record who allowed a call, and what the policy plugins said of it.
+func (r *Runner) allow(by, reason string, plugins policy.Verdict) (journal.Verdict, api.Result) {
+	switch {
+	case plugins.Decision != policy.Allow:
+		reason += "; asked for by " + plugins.Reason
+	case plugins.Reason != "":
+		reason += "; passed by " + plugins.Reason
+	}
+	return journal.Verdict{Allowed: true, By: by, Reason: r.opts.Secrets.Redact(strings.TrimPrefix(reason, "; "))}, api.Result{}
 }
 
 // judge returns the verdict of rules and plugins together, and that of the plugins alone.
@@ -148,7 +159,7 @@ func (r *Runner) ask(ctx context.Context, j *job, v, plugins policy.Verdict) (jo
 	}
 	// The answer to an earlier question may cover this call too.
 	if now := r.current().rules.Judge(j.action).And(plugins); now.Decision == policy.Allow {
-		return journal.Verdict{Allowed: true, By: now.By, Reason: now.Reason}, api.Result{}
+		return r.allow(now.By, now.Reason, plugins)
 	}
 	rules := r.offerable(v)
 	consent, err := r.opts.Approve(ctx, api.Approval{Call: r.shown(j.call), Summary: r.summary(j.call, maxQuestion),
@@ -170,7 +181,7 @@ func (r *Runner) ask(ctx context.Context, j *job, v, plugins policy.Verdict) (jo
 	if now := r.current().rules.Judge(j.action); now.Decision == policy.Deny {
 		return r.refuse(now.By, now.Reason, "Denied by "+now.Reason+".\nThe call did not run.")
 	}
-	return journal.Verdict{Allowed: true, By: "user", Reason: string(consent)}, api.Result{}
+	return r.allow("user", string(consent), plugins)
 }
 
 // grant adds allow rules to the session, and with keep to the user's settings.

@@ -182,11 +182,11 @@ func (r *Runner) execute(ctx context.Context, judges *judges, j *job) api.Result
 		result, j.diff = r.failure(explain(ctx, j, err)), ""
 	}
 	// A result that has arrived is checked and kept, even if the turn is over.
-	result, replaced, problem := judges.plugins.Result(context.WithoutCancel(ctx), r.request(j), result)
+	result, problem := judges.plugins.Result(context.WithoutCancel(ctx), r.request(j), result)
 	if problem != nil {
 		r.report(*problem)
 	}
-	if replaced {
+	if len(result.ReplacedBy) > 0 {
 		j.diff = "" // it may hold what the policy took out
 	}
 	return result

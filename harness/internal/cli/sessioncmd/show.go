@@ -104,6 +104,9 @@ func verdict(item *journal.Item) string {
 	if v.Allowed && item.Result == nil {
 		words += "; started, and no result is on record"
 	}
+	if r := item.Result; r != nil && len(r.ReplacedBy) > 0 {
+		words += "; its result was replaced by plugin " + text.Line(strings.Join(r.ReplacedBy, ", "))
+	}
 	return words
 }
 

@@ -218,7 +218,8 @@ func (l *Line) script(words []Word, depth int) {
 		case name == "trap", strings.Contains(flags, "V"), given && !strings.Contains(flags, "s"):
 			return // a script file is a program like any other
 		default:
-			body = []Word{{Text: "the input of " + name}}
+			source, _ := Join(words)
+			body = []Word{{Text: source}} // it runs its input
 		}
 	}
 	source, fixed := Join(body)
