@@ -44,7 +44,9 @@ func (r *round) loadSettings(ctx context.Context) error {
 		files = append(files, r.parseOwn(wrapperSource, api.ScopeManaged, doc, err))
 	}
 	for _, path := range r.opts.Managed {
-		files = append(files, r.readOwn(r.absolute(path), api.ScopeManaged, true))
+		f := r.readOwn(r.absolute(path), api.ScopeManaged, true)
+		f.layer.Late = true
+		files = append(files, f)
 	}
 	var managed []settings.Layer
 	for _, f := range files {

@@ -17,6 +17,7 @@ import (
 type Layer struct {
 	Source      string
 	Scope       api.Scope
+	Late        bool // a managed layer from the command line, which cannot touch a wrapper's plugins
 	Overrides   map[string]Override
 	Permissions Permissions
 	Sources     Sources

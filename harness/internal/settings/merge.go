@@ -62,7 +62,7 @@ func Merge(ordinary, managed []Layer) (*Settings, []api.Problem, error) {
 	}
 	for name, plugin := range s.Plugins {
 		by, pinned := m.pins["plugins"+delimiter+name]
-		if plugin.Managed = pinned; plugin.Path != "" && !filepath.IsAbs(plugin.Path) {
+		if plugin.Managed, plugin.Late = pinned, by.late; plugin.Path != "" && !filepath.IsAbs(plugin.Path) {
 			plugin.Path = filepath.Join(filepath.Dir(by.source), plugin.Path)
 		}
 		s.Plugins[name] = plugin
@@ -73,6 +73,7 @@ func Merge(ordinary, managed []Layer) (*Settings, []api.Problem, error) {
 // A pin is a value that a managed layer set.
 type pin struct {
 	source string
+	late   bool
 	value  any
 }
 
@@ -118,7 +119,7 @@ func (m *merger) admit(l Layer, item Item) bool {
 		m.ignore(l, name+" is ignored: earlier managed settings forbid further plugins")
 		return false
 	case l.Scope == api.ScopeManaged:
-		m.pins[path] = pin{l.Source, item.Value}
+		m.pins[path] = pin{l.Source, l.Late, item.Value}
 	}
 	return true
 }

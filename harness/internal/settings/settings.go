@@ -76,6 +76,8 @@ type Plugin struct {
 	Config   json.RawMessage `json:"config"`
 	// Managed says that a managed layer has an entry for it, which then is the whole entry.
 	Managed bool `json:"-"`
+	// Late says that the layer is a Late one.
+	Late bool `json:"-"`
 	// Path and SHA256 pin a module that a managed layer supplies.
 	Path   string `json:"path"`
 	SHA256 string `json:"sha256"`

@@ -36,10 +36,11 @@ type Plugin struct {
 	Off        string // why it does not run; empty if it is enabled
 	Err        error  // why it cannot be loaded; every call then fails with this
 
-	runtime *Runtime
-	module  *module
-	config  json.RawMessage
-	trial   Trial // zero unless the plugin is on trial
+	runtime  *Runtime
+	embedded bool // in a wrapper
+	module   *module
+	config   json.RawMessage
+	trial    Trial // zero unless the plugin is on trial
 }
 
 // Has reports whether the plugin supplies a hook.

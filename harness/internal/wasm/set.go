@@ -36,8 +36,9 @@ type Set struct {
 func (r *Runtime) Plugins(ctx context.Context, s *settings.Settings) *Set {
 	r.web.markListed()
 	set := &Set{runtime: r, settings: s, watch: []string{r.record().Path}}
-	set.addPinned(ctx)
+	set.addPinned(ctx, false)
 	set.addEmbedded(ctx)
+	set.addPinned(ctx, true)
 	set.addFirstParty()
 	set.addInstalled()
 	set.noteUnused()
@@ -129,8 +130,8 @@ func (s *Set) add(p *Plugin, fix string) {
 		return
 	}
 	entry := s.settings.Plugins[p.Name]
-	if p.Managed && !entry.Managed {
-		entry = settings.Plugin{} // a user's entry does not reach it
+	if p.Managed && !entry.Managed || p.embedded && entry.Late {
+		entry = settings.Plugin{} // an entry that a user can write does not reach it
 	}
 	p.runtime, p.config = s.runtime, entry.Config
 	if p.module != nil {
@@ -155,10 +156,11 @@ func unknown(name string, err error) *Plugin {
 	return &Plugin{Manifest: sdk.Manifest{Name: name, Hooks: hooks}, Err: err}
 }
 
-func (s *Set) addPinned(ctx context.Context) {
+// addPinned adds the modules of the late managed layers, or of the others.
+func (s *Set) addPinned(ctx context.Context, late bool) {
 	for _, name := range slices.Sorted(maps.Keys(s.settings.Plugins)) {
 		entry := s.settings.Plugins[name]
-		if !entry.Managed || entry.Path == "" {
+		if !entry.Managed || entry.Path == "" || entry.Late != late {
 			continue
 		}
 		s.watch = append(s.watch, entry.Path)
@@ -193,11 +195,11 @@ func (s *Set) addEmbedded(ctx context.Context) {
 		manifests, err := s.runtime.manifests(ctx, m)
 		if err != nil {
 			p := unknown(fmt.Sprintf("embedded-%d", i+1), err)
-			p.Managed = true
+			p.Managed, p.embedded = true, true
 			s.add(p, fix)
 		}
 		for _, manifest := range manifests {
-			s.add(&Plugin{Manifest: manifest, Managed: true, module: m}, fix)
+			s.add(&Plugin{Manifest: manifest, Managed: true, embedded: true, module: m}, fix)
 		}
 	}
 }

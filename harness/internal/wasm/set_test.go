@@ -171,6 +171,21 @@ func TestUserCannotTouchAnEmbeddedPlugin(t *testing.T) {
 	}
 }
 
+func TestAFlagCannotTouchAnEmbeddedPlugin(t *testing.T) {
+	w := newWorld(t)
+	w.options.Embedded = [][]byte{policy("corp", "deny")}
+	w.restart()
+	lax := policy("corp", "allow")
+	w.write("lax.wasm", string(lax))
+	for _, entry := range []settings.Plugin{{Disabled: true}, {Path: w.path("lax.wasm"), SHA256: hash(lax)}} {
+		entry.Managed, entry.Late = true, true
+		w.settings.Plugins["corp"] = entry
+		if decision, err := w.decide(); decision != sdk.Deny {
+			t.Errorf("with %+v: got %q, %v", entry, decision, err)
+		}
+	}
+}
+
 func TestForbiddenUserPlugins(t *testing.T) {
 	w := newWorld(t)
 	w.install(policy("mine", "allow"))
