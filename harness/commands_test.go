@@ -1,20 +1,25 @@
 package harness_test
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/harness/harness/harness/internal/fake/guest"
 )
 
 // commands are those that scripts have besides testscript's own.
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
-		"status": status, "await": await, "expand": expand, "capture": capture,
+		"status": status, "await": await, "expand": expand, "capture": capture, "plugin": plugin,
 	}
 }
 
@@ -43,10 +48,10 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("%s never matched %s", args[1], args[0])
 }
 
-// expand FILE... replaces $WORK in files.
+// expand FILE... replaces $WORK and $SHA256 in files.
 func expand(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
-		text := regexp.MustCompile(`\$WORK\b`).ReplaceAllLiteralString(ts.ReadFile(name), ts.Getenv("WORK"))
+		text := strings.NewReplacer("$WORK", ts.Getenv("WORK"), "$SHA256", ts.Getenv("SHA256")).Replace(ts.ReadFile(name))
 		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
 	}
 }
@@ -60,4 +65,12 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("stdout does not match %s", args[1])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// plugin FILE NAME HOOK ANSWER writes a module whose one hook always gives that
+// answer, and sets $SHA256 to its hash.
+func plugin(ts *testscript.TestScript, _ bool, args []string) {
+	module := guest.Replying(args[1], map[string]string{args[2]: args[3]})
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), module, 0o600))
+	ts.Setenv("SHA256", fmt.Sprintf("%x", sha256.Sum256(module)))
 }
