@@ -31,7 +31,7 @@ func TestATurnStreamsAndAsks(t *testing.T) {
 		acp.ResourceBlock(acp.EmbeddedResourceResource{TextResourceContents: &acp.TextResourceContents{Uri: "file:///c.go", Text: "unsaved"}}))
 
 	e.Contains(shown, "agent_thought_chunk", "agent_message_chunk", `"kind":"edit"`, `"path":"`+filepath.Join(e.Project, "a.txt"),
-		`"newText":"two\n","oldText":"one\n"`, "Declined by the user", `"status":"failed"`, "2 of 2", "a asks: who?", "usage_update", "stop: end_turn")
+		`"newText":"one\n","path"`, `"newText":"two\n","oldText":"one\n"`, "Declined by the user", `"status":"failed"`, "2 of 2", "a asks: who?", "usage_update", "stop: end_turn")
 	if n := strings.Count(shown, "\npermission "); n != 5 {
 		t.Errorf("asked %d times; allowing for the session covers the second call of a tool", n)
 	}
@@ -97,6 +97,18 @@ func TestCancelKillAndLoad(t *testing.T) {
 	e.Must(err)
 	_, err = e.conn.ResumeSession(t.Context(), resume)
 	e.Contains(fmt.Sprint(err), "-32002", "there is no session")
+}
+
+func TestAnEditorThatQuitsInterruptsItsTurn(t *testing.T) {
+	e := newEditor(t, calling("mcp__a__sleep", `{"ms": 600000}`))
+	e.Settings(`{"mcpServers": {%s}}`, e.Entry("a"))
+	e.start("--yes")
+	id, ended := e.open(e.Project), make(chan string)
+	go func() { ended <- e.say(id, "wait") }()
+	e.Await("the call", func() bool { return len(e.Events().Calls("sleep")) == 1 })
+	e.quit()
+	<-ended
+	e.Contains(e.Output(e.Program, "session", "show", "--json"), "outcome unknown", `"stop":"interrupted"`)
 }
 
 func TestTheEditorsServersAreItsSessionsAlone(t *testing.T) {

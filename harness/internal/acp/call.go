@@ -74,7 +74,11 @@ func (s *session) changes(call api.Call, diff string) []acp.ToolCallContent {
 				after.WriteString(line[1:] + "\n")
 			}
 		}
-		all = append(all, acp.ToolDiffContent(s.path(call), after.String(), before.String()))
+		change := acp.ToolDiffContent(s.path(call), after.String(), before.String())
+		if strings.HasPrefix(diff, "--- /dev/null") {
+			change.Diff.OldText = nil // which marks a new file
+		}
+		all = append(all, change)
 	}
 	return all
 }

@@ -19,6 +19,11 @@ const maxReplayed = 600
 
 // send works after a turn's context has ended, since its last updates come then.
 func (s *session) send(update acp.SessionUpdate) {
+	select {
+	case <-s.agent.conn.Done():
+		return // writing to a closed stdout would end the process before the turn is on record
+	default:
+	}
 	if err := s.agent.conn.SessionUpdate(context.Background(), acp.SessionNotification{SessionId: s.id, Update: update}); err != nil {
 		s.agent.o.Log.Debug("an update did not reach the editor", "session", s.id, "error", err)
 	}

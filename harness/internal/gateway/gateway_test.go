@@ -216,7 +216,7 @@ func TestOfficialTypeScriptClients(t *testing.T) {
 			m.Env = append(m.Env, "NODE_PATH="+modules)
 			m.Contains(m.Output("node", script, pkg, m.Program), "protocol: "+version+"\n",
 				"echo: Echo: hi\n", "structured: number\n", "image: image/png\n", "progress: 1 2\n", "elicited: accept {\"name\":\"Ada\"}\n",
-				"prompt: Hello, Ada\n", "resource: a note\n", "template: Resource 7", "added: true\n", "status: MCP 2/2\n")
+				"prompt: Hello, Ada\n", "resource: a note\n", "template: Resource 7", "linked: application/gzip true\n", "added: true\n", "status: MCP 2/2\n")
 		})
 	}
 }

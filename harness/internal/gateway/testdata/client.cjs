@@ -6,12 +6,16 @@ const { Client } = require(modern ? "@modelcontextprotocol/client" : "@modelcont
 const { StdioClientTransport } = require(modern ? "@modelcontextprotocol/client/stdio" : "@modelcontextprotocol/sdk/client/stdio.js");
 
 async function main() {
-  let changed;
+  let changed, grown;
+  const zipped = new Promise((resolve) => (grown = resolve));
   const relisted = new Promise((resolve) => (changed = resolve));
   const client = new Client({ name: "test", version: "1" }, {
     capabilities: { elicitation: { form: {} } },
     versionNegotiation: { mode: { pin: "2026-07-28" } },
-    listChanged: { tools: { onChanged: (_, tools) => tools?.some((t) => t.name === "mcp__a__fresh") && changed(true) } },
+    listChanged: {
+      tools: { onChanged: (_, tools) => tools?.some((t) => t.name === "mcp__a__fresh") && changed(true) },
+      resources: { onChanged: (_, resources) => resources?.some((r) => r.name === "hi.gz") && grown(true) },
+    },
   });
   client.setRequestHandler(modern ? "elicitation/create" : require("@modelcontextprotocol/sdk/types.js").ElicitRequestSchema,
     () => ({ action: "accept", content: { name: "Ada" } }));
@@ -42,6 +46,9 @@ async function main() {
   console.log("resource:", (await client.readResource({ uri: "fake://note" })).contents[0].text);
   const { uriTemplate } = (await client.listResourceTemplates()).resourceTemplates.find((t) => t.uriTemplate.includes("text"));
   console.log("template:", (await client.readResource({ uri: uriTemplate.replace(/{.*}/, "7") })).contents[0].text);
+
+  const link = (await call("mcp__all__gzip-file-as-resource", { name: "hi.gz", data: "data:text/plain,hi" })).content[0];
+  console.log("linked:", (await client.readResource({ uri: link.uri })).contents[0].mimeType, await zipped);
 
   await call("mcp__a__add_tool", { name: "fresh" });
   console.log("added:", await relisted);
