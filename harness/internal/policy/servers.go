@@ -68,7 +68,7 @@ func Servers(ctx context.Context, d dirs.Dirs, plugins *wasm.Set, servers []api.
 			}
 			if !v.Allow && s.Status == api.Active {
 				s.Status, s.Reason = api.Denied, "denied by "+says(plugin, v.Reason)
-				problems = append(problems, api.Problem{Level: api.LevelWarning, Code: "server_denied", Subject: s.Name, Message: s.Reason,
+				problems = append(problems, api.Problem{Level: api.LevelWarning, Code: "server_denied", Subject: s.Name, Message: "server " + s.Name + " is " + s.Reason,
 					Hint: "ask whoever keeps that policy, or switch the server off with `harness mcp disable " + s.Name + "`"})
 			}
 		}
