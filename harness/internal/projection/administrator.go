@@ -27,7 +27,7 @@ func forbidden(s sdk.Server, d dirs.Dirs) bool {
 // administered reports whether a resolver that the user does not want has to run
 // even so, because an administrator has a file for it.
 func (r *round) administered(res resolver) bool {
-	if slices.ContainsFunc(r.managed, func(l settings.Layer) bool { return slices.Contains(l.Sources.Disable, res.name) }) {
+	if slices.ContainsFunc(r.managed, func(l settings.Layer) bool { return !l.Late && slices.Contains(l.Sources.Disable, res.name) }) {
 		return false
 	}
 	found := false

@@ -63,9 +63,12 @@ func TestOtherToolsAdministrators(t *testing.T) {
 	w.write(userFile, `{"overrides": {"banned": {"disabled": false}, "preset": {"disabled": false}}}`)
 	etc("claude-code/managed-settings.json", `{"deniedMcpServers": [{"serverName": "banned"}]}`)
 	etc("codex/config.toml", "[mcp_servers.preset]\ncommand = 'p'\nenabled = false\n")
+	w.write("late.json", `{"overrides": {"banned": {"disabled": false}}}`)
+	w.opts.Managed = []string{w.path("late.json")}
 	w.says(expect("banned:disabled fine preset").Config.Servers[0].Reason, "managed-settings.json")
 	_, err := w.realHost().Enable(t.Context(), "banned", "")
 	w.same(api.AsError(err).Code, "managed")
+	w.opts.Managed = nil
 	etc("claude-code/managed-settings.json", "{oops")
 	expect("banned:disabled* fine preset", "source_failed")
 	etc("claude-code/managed-settings.json", "{}")
@@ -87,6 +90,9 @@ func TestOtherToolsAdministrators(t *testing.T) {
 	mine(`"sources": {"disable": ["claude-code"]}`)
 	expect("corp mine:denied preset:disabled", ServerRemoved, ServerRemoved)
 	mine(`"plugins": {"claude-code": {"disabled": true}}`)
+	expect("corp mine:denied preset:disabled")
+	w.write("late.json", `{"sources": {"disable": ["claude-code"]}, "plugins": {"claude-code": {"disabled": true}}}`)
+	w.opts.Managed = []string{w.path("late.json")}
 	expect("corp mine:denied preset:disabled")
 	etc("harness/config.json", `{"sources": {"disable": ["claude-code"]}}`)
 	expect("mine preset:disabled", ServerRemoved)

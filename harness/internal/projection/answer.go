@@ -181,7 +181,7 @@ func (now *answer) hold(old answer) {
 			ahead = append(ahead, k)
 		}
 	}
-	now.Entries = append(ahead, entries...)
+	now.Entries = slices.Concat(ahead, entries)
 }
 
 // keepVanished keeps the entries that the resolver left out without cause.

@@ -220,7 +220,7 @@ func (r *round) override(d *declared, s *api.Server) (whyOff string) {
 		if !ok || r.opts.NoSources && l.Scope != api.ScopeManaged {
 			continue
 		}
-		if o.Disabled != nil && (l.Scope == api.ScopeManaged || !forbidden(d.Server, r.opts.Dirs)) {
+		if o.Disabled != nil && (l.Scope == api.ScopeManaged && !l.Late || !forbidden(d.Server, r.opts.Dirs)) {
 			d.off, d.overriddenBy, whyOff = *o.Disabled, l, "switched off by an override in "+r.short(l.Source)
 		}
 		if o.Required != nil {

@@ -32,7 +32,7 @@ type plugins struct {
 type resolver struct {
 	name, module string
 	managed      bool
-	off          bool     // by the user's settings for the plugin
+	off          bool     // the plugin is not enabled
 	files        []string // of a first-party one: the patterns of those that can declare servers
 	resolve      func(ctx context.Context, seeProject bool) wasm.Resolution
 }
@@ -46,7 +46,8 @@ func (p *Projection) openWasm(ctx context.Context, s *settings.Settings) plugins
 		if plugin.FirstParty {
 			res.files = plugin.OnlyIf
 		}
-		if plugin.Has(sdk.HookResolve) && !(res.off && res.managed) {
+		switchedOffByAdministrator := res.off && res.managed && !s.Plugins[plugin.Name].Late
+		if plugin.Has(sdk.HookResolve) && !switchedOffByAdministrator {
 			found.resolvers = append(found.resolvers, res)
 		}
 	}
@@ -75,7 +76,7 @@ type answered struct {
 // resolve asks every resolver that counts.
 func (r *round) resolve(ctx context.Context) {
 	for _, res := range r.plugins.resolvers {
-		wanted := res.managed || !res.off && !r.opts.NoSources && !slices.Contains(r.settings.Sources.Disable, res.name)
+		wanted := !res.off && (res.managed || !r.opts.NoSources && !slices.Contains(r.settings.Sources.Disable, res.name))
 		if wanted || r.administered(res) {
 			r.answers = append(r.answers, answered{resolver: res, managedOnly: !wanted})
 		}
