@@ -48,7 +48,9 @@ func (c *Chat) opening() {
 	c.show(func(v *view) {
 		shown := 0
 		for _, p := range c.host.Config().Problems {
-			if p.Code != "untrusted" && p.Level != api.LevelNotice {
+			if p.Code == projection.ServerRemoved {
+				v.tell(p) // however many come before it: it is given only once
+			} else if p.Code != "untrusted" && p.Level != api.LevelNotice {
 				if shown++; shown <= maxOpening {
 					v.tell(p)
 				}
