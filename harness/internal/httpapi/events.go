@@ -84,7 +84,7 @@ func eventSchema(registry huma.Registry) *huma.Schema {
 	for _, data := range []api.EventData{
 		api.TurnStarted{}, api.StepStarted{}, api.TextDelta{}, api.ReasoningDelta{}, api.StepEnded{}, api.StepRetrying{},
 		api.CallStarted{}, api.CallProgress{}, api.CallEnded{}, api.Repaired{}, api.Compacted{}, pool.Ended{}, api.Problem{},
-		api.ServerState{}, api.FleetSettled{}, api.ToolsChanged{},
+		api.ServerState{}, api.FleetSettled{}, api.ToolsChanged{}, api.ListsChanged{},
 		pool.Question{}, pool.QuestionClosed{}, pool.SessionChanged{}, pool.FleetStopped{}, pool.Missed{},
 	} {
 		all.OneOf = append(all.OneOf, &huma.Schema{
