@@ -26,7 +26,12 @@ import (
 // go on refusing until a person acts.
 var ErrNeedsLogin = errors.New("sign-in needed")
 
-const clientCredentials = "client_credentials"
+const (
+	clientCredentials = "client_credentials"
+	// saveGrace is how long a cancelled request waits for a refresh that is under
+	// way. It fits in the second that a host may take to exit.
+	saveGrace = 700 * time.Millisecond
+)
 
 // Transport adds the server's token to its requests, and renews it as needed.
 // For a server that never asks for one it only looks for a file that is not
@@ -37,7 +42,7 @@ func Transport(d dirs.Dirs, server api.Server, base http.RoundTripper) http.Roun
 	if err != nil || whyNot(server) != "" {
 		return base
 	}
-	return &transport{base: base, home: home, config: server.OAuth, vault: openVault(d, server)}
+	return &transport{base: base, home: home, config: server.OAuth, vault: openVault(d, server), grace: saveGrace}
 }
 
 // whyNot says why a server takes no part in OAuth, if it does not.
@@ -62,6 +67,7 @@ type transport struct {
 	config   api.OAuth
 	vault    *vault
 	renewals singleflight.Group
+	grace    time.Duration
 
 	// A token from client credentials can be had again at any time, so it is not stored.
 	mu         sync.Mutex
@@ -78,8 +84,16 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	ctx := req.Context()
 	g, err := t.current(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case req.Method == http.MethodDelete: // ends a session, perhaps as we exit: no time to start a refresh
+		return t.send(req, g)
+	case g != nil && g.due(time.Now()):
+		// The old token may still be good; if not, its refusal leads to renew's error again.
+		if fresh, err := t.renew(ctx, g, challenge{}); err == nil {
+			g = fresh
+		}
 	}
 	resp, err := t.send(req, g)
 	asked, refused := challengeOf(resp)
@@ -139,13 +153,7 @@ func (t *transport) current(ctx context.Context) (g *grant, err error) {
 	} else if g, err = t.vault.load(ctx); errors.Is(err, ErrNeedsLogin) {
 		return nil, err
 	} // Any other error matters only if the server wants a token, and then comes up again.
-	if g == nil || !g.due(time.Now()) {
-		return g, nil
-	}
-	if fresh, err := t.renew(ctx, g, challenge{}); err == nil {
-		return fresh, nil
-	}
-	return g, nil // it may still be good; if not, the refusal leads to renew's error again
+	return g, nil
 }
 
 // renew returns a grant to replace one that is stale or was refused. The work
@@ -164,8 +172,15 @@ func (t *transport) renew(ctx context.Context, stale *grant, asked challenge) (*
 	case r := <-result:
 		return r.Val.(*grant), r.Err
 	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
+	// The cancellation may be our own exit, which would end the work after all.
+	if t.config.Grant != clientCredentials {
+		select {
+		case <-result:
+		case <-time.After(t.grace):
+		}
+	}
+	return nil, ctx.Err()
 }
 
 // refresh holds the lock across the exchange. A refresh token often works only

@@ -119,6 +119,27 @@ func TestRefreshComesBeforeExpiry(t *testing.T) {
 	w.ok(w.request("the old token is still good"))
 }
 
+// A short run may exit as soon as its requests have returned.
+func TestCancelledRequestReturnsOnceTheRotatedTokenIsSaved(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	w := newWorld(t, authserver.Options{BeforeRefresh: func() { cancel(); time.Sleep(50 * time.Millisecond) }})
+	w.ok(w.login())
+	w.Expire()
+	_, before := w.stored()
+	client := w.newClient()
+	client.Transport.(*transport).grace = time.Minute
+	for _, method := range []string{http.MethodDelete, http.MethodGet} {
+		req, err := http.NewRequestWithContext(ctx, method, w.URL, nil)
+		w.ok(err)
+		if resp, err := client.Do(req); err == nil {
+			w.ok(resp.Body.Close())
+		}
+		if _, after := w.stored(); (after != before) != (method == http.MethodGet) {
+			t.Errorf("after a %s, the stored tokens have changed: %v", method, after != before)
+		}
+	}
+}
+
 func TestCancelledRequestKeepsTheRotatedToken(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	release := make(chan struct{})
