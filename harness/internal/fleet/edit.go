@@ -104,7 +104,11 @@ func (f *Fleet) Connect(ctx context.Context, name string) error {
 	if err != nil || state.State == api.Connected {
 		return err
 	}
-	return absent(api.Failed, state)
+	failure := absent(api.Failed, state)
+	if state.State == api.Retrying { // a command that is about to exit must promise no retry
+		failure.Message = account(state, "did not connect")
+	}
+	return failure
 }
 
 // hold stops an active server, or lets it run again.

@@ -105,9 +105,15 @@ func absence(s api.ServerState) api.Problem {
 	default:
 		p.Hint = fmt.Sprintf("`harness config explain %s` says why", s.Name)
 	}
-	p.Message = fmt.Sprintf("server %s %s", s.Name, what)
+	p.Message = account(s, what)
+	return p
+}
+
+// account says what is the matter with a server, with its reason and its stderr.
+func account(s api.ServerState, what string) string {
+	message := fmt.Sprintf("server %s %s", s.Name, what)
 	if s.Reason != "" {
-		p.Message += ": " + s.Reason
+		message += ": " + s.Reason
 	}
 	var unsaid []string
 	for _, line := range s.Stderr {
@@ -116,13 +122,13 @@ func absence(s api.ServerState) api.Problem {
 		}
 	}
 	if len(unsaid) > 0 {
-		p.Message += "; stderr: " + strings.Join(unsaid, " | ")
+		message += "; stderr: " + strings.Join(unsaid, " | ")
 	}
-	return p
+	return message
 }
 
 // absent is absence as an error.
-func absent(kind api.Kind, s api.ServerState) error {
+func absent(kind api.Kind, s api.ServerState) *api.Error {
 	p := absence(s)
 	return &api.Error{Kind: kind, Code: p.Code, Message: p.Message, Hint: p.Hint}
 }

@@ -71,7 +71,7 @@ func New(o Options) *Fleet {
 	f := &Fleet{o: o, servers: map[string]*server{}, snapshot: &Snapshot{Servers: []api.ServerState{}, Tools: []api.Tool{}, Problems: []api.Problem{}},
 		limits: limits{
 			Limits: conn.DefaultLimits(), startup: 30 * time.Second, call: 10 * time.Minute, brief: time.Second,
-			comeback: 5 * time.Second, drain: time.Minute, health: 15 * time.Second, stable: 30 * time.Second,
+			comeback: 5 * time.Second, drain: time.Minute, health: 10 * time.Second, stable: 30 * time.Second,
 		}}
 	f.life, f.end = context.WithCancel(context.Background())
 	return f

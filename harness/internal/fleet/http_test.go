@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,7 +12,9 @@ import (
 	"time"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/fake/authserver"
 	"github.com/harness/harness/harness/internal/fake/mcpserver"
+	"github.com/harness/harness/harness/internal/fleet/oauth"
 )
 
 // behind returns the entry of a fake server with front before it. front reports whether it has answered.
@@ -85,6 +88,55 @@ func TestBrokenResponsesAreNeverRepeated(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestMalformedAnswerCostsOnlyItsCall(t *testing.T) {
+	const stream, plain = "text/event-stream", "application/json"
+	const good = `{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":"fine"}]}}`
+	for name, c := range map[string]struct{ kind, body, failure string }{
+		"junk, then the answer": {stream, ": hi\r\ndata: keep-alive\r\n\r\nevent: message\r\ndata: " + good + "\r\n\r\n", ""},
+		"an answer in lines":    {stream, "data: " + strings.ReplaceAll(good, ",", ",\ndata:"), ""},
+		"NaN in an event":       {stream, `data: {"jsonrpc":"2.0","id":ID,"result":{"n":NaN}}` + "\n\n", "not valid JSON-RPC"},
+		"half an event":         {stream, `data: {"jsonrpc":"2.0","id":ID,"res`, "broke off"},
+		"too many lines":        {stream, `data: {"jsonrpc":"2.0","id":ID,"result":[` + strings.Repeat("\ndata: 1,", 50_000) + "1]}\n\n", "larger than"},
+		"NaN in JSON":           {plain, `{"jsonrpc":"2.0","id":ID,"result":{"n":NaN}}`, "not valid JSON-RPC"},
+		"another's answer":      {plain, `{"jsonrpc":"2.0","id":999,"result":{}}`, "not valid JSON-RPC"},
+		"a proxy's page":        {"text/html", "<html>", "text/html"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.limits.Message = 100_000
+			w.run(w.behind(func(rw http.ResponseWriter, _ *http.Request, body string) bool {
+				var request struct{ ID json.RawMessage }
+				if !strings.Contains(body, `"append"`) || json.Unmarshal([]byte(body), &request) != nil {
+					return false
+				}
+				rw.Header().Set("Content-Type", c.kind)
+				fmt.Fprint(rw, strings.Replace(c.body, "ID", string(request.ID), 1))
+				return true
+			}))
+			if c.failure == "" {
+				equal(t, "result", w.call("a", "append", "{}"), "fine")
+			} else {
+				w.fails("a", "append", "{}", true, c.failure)
+			}
+			w.works("a")
+			equal(t, "sessions", len(w.seen().Named("initialize")), 1)
+		})
+	}
+}
+
+func TestRefusedCallIsNotSentThoughNoNewTokenCanBeHad(t *testing.T) {
+	w := newWorld(t)
+	w.policy = never
+	authority := authserver.Start(t, authserver.Options{}, mcpserver.Handler(t, "--log", w.log))
+	entry := at("a", authority.URL)
+	w.must(oauth.Login(w.ctx(), w.o.Dirs, entry, oauth.Prompt{Open: authserver.Browse}))
+	w.run(entry)
+	authority.FailTokens(http.StatusServiceUnavailable)
+	authority.Expire()
+	w.fails("a", "echo", "{}", false, "authorization server")
+	equal(t, "calls", len(w.seen().Calls("echo")), 0)
 }
 
 func TestStatuses(t *testing.T) {

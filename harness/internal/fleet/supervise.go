@@ -133,39 +133,30 @@ func (v *supervisor) attempt() (*conn.Conn, *conn.Failure) {
 
 // serve watches a connection until it fails or the server is retired.
 func (v *supervisor) serve(c *conn.Conn) *conn.Failure {
-	// A listing or a check that is under way must not keep a drop from showing.
+	// A listing that is under way must not keep a drop from showing.
 	ctx, cancel := context.WithCancel(v.ctx)
 	defer cancel()
 	defer context.AfterFunc(c.Alive(), cancel)()
-	health := time.NewTicker(v.limits.health)
-	defer health.Stop()
+	v.workers.Go(func() { c.Watch(ctx, v.limits.health) })
 	// A server that announces changes without end gets a listing a second.
 	pace := rate.NewLimiter(1, 20)
-	var relist <-chan time.Time
+	var announced, again <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return c.Failure()
 		case <-c.News():
 			v.change(v.s, func() { v.s.warnings = slices.Concat(v.listWarnings, c.Warnings()) })
-			if relist == nil && c.Changes() > v.s.listed {
-				relist = time.After(pace.Reserve().Delay())
+			if announced == nil && c.Changes() > v.s.listed {
+				announced = time.After(pace.Reserve().Delay())
 			}
-		case <-relist:
-			if relist = nil; !v.relist(ctx, c) {
-				relist = time.After(v.limits.health)
-			}
-		case <-c.Doubts():
-			check(ctx, c)
-		case <-health.C:
-			check(ctx, c)
+			continue
+		case <-announced:
+		case <-again:
 		}
-	}
-}
-
-func check(ctx context.Context, c *conn.Conn) {
-	if c.Drain(ctx, 50*time.Millisecond); !c.Busy() { // the call that raised a doubt is about to end
-		c.Check(ctx)
+		if announced, again = nil, nil; !v.relist(ctx, c) {
+			again = time.After(v.limits.health)
+		}
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -133,7 +135,7 @@ func TestDeadAndHungServersAreNoticedBetweenCalls(t *testing.T) {
 	} {
 		t.Run(c.tool+c.flag, func(t *testing.T) {
 			w := newWorld(t)
-			w.limits.health, w.limits.Ping = 100*time.Millisecond, 2*time.Second
+			w.limits.health, w.limits.Ping, w.limits.Silence = 100*time.Millisecond, 100*time.Millisecond, 3*time.Second
 			w.run(w.local("a", c.flag))
 			w.call("a", c.tool, `{"ms":100}`)
 			w.eventually("a failure", func() bool { return len(w.failures()) > 0 })
@@ -150,6 +152,36 @@ func TestHealthChecksSpareBusyServersAndThoseThatIgnorePing(t *testing.T) {
 	w.eventually("two checks", func() bool { return len(w.seen().Named("ping")) >= 2 })
 	equal(t, "result", w.call("a", "sleep", `{"ms":200}`), "slept")
 	equal(t, "failures", len(w.failures()), 0)
+}
+
+// A server with one thread answers nothing during a call, even one that began after the ping.
+func TestCallThatBeginsDuringAHealthCheckIsSpared(t *testing.T) {
+	w := newWorld(t)
+	w.limits.health, w.limits.Ping, w.limits.Silence = 10*time.Millisecond, 2*time.Second, 10*time.Millisecond
+	var thread sync.Mutex
+	w.run(w.behind(func(_ http.ResponseWriter, _ *http.Request, body string) bool {
+		thread.Lock()
+		defer thread.Unlock()
+		if strings.Contains(body, "tools/call") {
+			time.Sleep(w.limits.Ping + 300*time.Millisecond)
+		}
+		return false
+	}, "--hang", "ping"))
+	w.eventually("a check", func() bool { return len(w.seen().Named("ping")) > 0 })
+	w.works("a")
+	equal(t, "failures", len(w.failures()), 0)
+}
+
+func TestHealthCheckHoldsUpNeitherAListingNorADisconnect(t *testing.T) {
+	w := newWorld(t)
+	w.limits.health = 10 * time.Millisecond
+	w.run(w.local("a", "--hang", "ping", "--ignore-eof"))
+	w.eventually("a check", func() bool { return len(w.seen().Named("ping")) > 0 })
+	w.call("a", "add_tool", `{"name":"fresh"}`)
+	equal(t, "the new tool", w.has("mcp__a__fresh"), true)
+	stopped, err := w.hold("a", true)
+	w.must(err)
+	equal(t, "it waits for the process", stopped.after != nil, true)
 }
 
 func TestServerThatStopsReadingIsRestarted(t *testing.T) {

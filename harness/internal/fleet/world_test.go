@@ -76,7 +76,7 @@ func (w *world) open(d dirs.Dirs, secrets *secret.Set) {
 		defer w.mu.Unlock()
 		w.events = append(w.events, e)
 	}})
-	f.limits.startup, f.limits.comeback, f.limits.Probe, f.limits.Ping = patience, patience, patience, patience
+	f.limits.startup, f.limits.comeback, f.limits.Probe, f.limits.Ping, f.limits.Silence = patience, patience, patience, patience, patience
 	w.Fleet = f
 	w.t.Cleanup(func() {
 		if err := errors.Join(f.Close(), keeper.Close()); err != nil {

@@ -72,7 +72,7 @@ func look(ctx context.Context, a *app.App, probe bool) (l listing, err error) {
 				continue
 			}
 			if err != nil {
-				return l, err
+				return l, withProbeHint(err)
 			}
 			l.Fleet = status
 		}
@@ -91,6 +91,13 @@ func look(ctx context.Context, a *app.App, probe bool) (l listing, err error) {
 	l.Fleet, err = h.Status(ctx)
 	l.Origin = "probe"
 	return l, err
+}
+
+func withProbeHint(err error) error {
+	if e, ok := errors.AsType[*api.Error](err); ok && e.Hint != "" {
+		e.Hint += "; `harness mcp list --probe` does without that host"
+	}
+	return err
 }
 
 func (l listing) write(a *app.App, w io.Writer) {

@@ -21,6 +21,7 @@ import (
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/dirs"
 	"github.com/harness/harness/harness/internal/proc"
+	"github.com/harness/harness/harness/internal/text"
 )
 
 // The stages of Close add up to less than a second.
@@ -49,12 +50,13 @@ type Limits struct {
 	Message int           // bytes in one message
 	Probe   time.Duration // for an answer to server/discover
 	Stall   time.Duration // for a process to take any of its input
-	Ping    time.Duration // for each of a health check's two requests
+	Ping    time.Duration // for a health check's first request
+	Silence time.Duration // for its second, before the server counts as hung
 }
 
 // DefaultLimits returns the documented limits.
 func DefaultLimits() Limits {
-	return Limits{Message: 32 << 20, Probe: 2 * time.Second, Stall: 15 * time.Second, Ping: 10 * time.Second}
+	return Limits{Message: 32 << 20, Probe: 2 * time.Second, Stall: 15 * time.Second, Ping: 2 * time.Second, Silence: 15 * time.Second}
 }
 
 // A Warning is a fault that the connection has survived.
@@ -139,12 +141,6 @@ func (c *Conn) fail(f *Failure) {
 // News receives when Changes or Warnings has moved on.
 func (c *Conn) News() <-chan struct{} { return c.news }
 
-// Doubts receives when something suggests a health check.
-func (c *Conn) Doubts() <-chan struct{} { return c.doubts }
-
-// Doubt asks for a health check.
-func (c *Conn) Doubt() { signal(c.doubts) }
-
 // Changes counts the times that the server's lists may have changed. An
 // announcement is counted before any result that followed it is returned.
 func (c *Conn) Changes() int64 { return c.changes.Load() }
@@ -173,16 +169,16 @@ func (c *Conn) warn(level api.Level, code, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !slices.ContainsFunc(c.warnings, func(w Warning) bool { return w.Code == code }) {
-		c.warnings = append(c.warnings, Warning{level, code, message})
+		c.warnings = append(c.warnings, Warning{level, code, text.Cut(message, outputWidth)})
 		signal(c.news)
 	}
 }
 
-// Busy reports whether any request is under way.
+// Busy reports whether a caller's request is under way.
 func (c *Conn) Busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.active) > 0
+	return slices.ContainsFunc(c.active, func(x *exchange) bool { return !x.upkeep() })
 }
 
 // Drain returns when no request is under way, or after limit, or when ctx ends.

@@ -153,6 +153,7 @@ func (c *Conn) open(ctx context.Context, era Era) (err error) {
 	} else if c.modern() && (offers.Tools != nil && offers.Tools.ListChanged || offers.Prompts != nil && offers.Prompts.ListChanged) {
 		pause(ctx, c.listening, listenGrace)
 	}
+	c.dropDoubt() // a refused probe is no sign of trouble
 	c.opened.Store(true)
 	return nil
 }

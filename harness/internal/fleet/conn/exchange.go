@@ -46,6 +46,11 @@ type exchange struct {
 	over      bool
 }
 
+// upkeep reports whether x is a health check or a listing, which no caller waits for.
+func (x *exchange) upkeep() bool {
+	return slices.Contains([]string{"ping", "server/discover", "tools/list", "prompts/list"}, x.method)
+}
+
 type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange {
@@ -215,39 +220,6 @@ func (c *Conn) progressed(params json.RawMessage) {
 	defer x.reporting.Unlock()
 	if !x.over && x.caller.Progress != nil {
 		x.caller.Progress(api.CallProgress{Progress: p.Progress, Total: p.Total, Message: p.Message})
-	}
-}
-
-// Check fails the connection if the server answers nothing. It is for a time
-// when no call runs, as many servers answer nothing else during one.
-func (c *Conn) Check(ctx context.Context) {
-	heard := c.heard.Load()
-	caller := Caller{Timeout: c.o.Limits.Ping}
-	alive := func(_ json.RawMessage, err error) bool {
-		_, refused := errors.AsType[*Refusal](err)
-		return err == nil || refused || AsFailure(err).status == http.StatusTooManyRequests || c.heard.Load() != heard || ctx.Err() != nil
-	}
-	method := "ping"
-	if c.modern() {
-		method = "server/discover"
-	}
-	if alive(c.request(ctx, method, caller, func(x *exchange) error {
-		if c.modern() {
-			return second(c.session.Discover(x.ctx, nil))
-		}
-		return c.session.Ping(x.ctx, nil)
-	})) {
-		return
-	}
-	// Some servers ignore what they do not know, and some do not know ping.
-	result, err := c.request(ctx, "tools/list", caller, func(x *exchange) error { return second(c.session.ListTools(x.ctx, nil)) })
-	if !alive(result, err) {
-		cause := AsFailure(err)
-		c.fail(&Failure{Class: cause.Class, Message: "it failed a health check: " + cause.Message, RetryAfter: cause.RetryAfter})
-	}
-	select {
-	case <-c.doubts: // the ones that this check raised
-	default:
 	}
 }
 

@@ -32,9 +32,28 @@ const (
 // bounds the answers, and decides what each status means, where the SDK would
 // end the session for most and miss its expiry for some.
 type gate struct {
-	c      *Conn
-	origin *url.URL
-	next   http.RoundTripper
+	c          *Conn
+	origin     *url.URL
+	next       http.RoundTripper
+	streamable bool
+}
+
+// A postmark records whether a request may have been acted on. It lies below
+// OAuth, which can fail, or send again, after a refusal.
+type postmark struct{ next http.RoundTripper }
+
+func (p postmark) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method != http.MethodPost {
+		return p.next.RoundTrip(req)
+	}
+	ctx := req.Context()
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { markSent(ctx, true) }}
+	resp, err := p.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err == nil {
+		// A 4xx is turned away at the door; a gateway's 5xx may follow a request that got through.
+		markSent(ctx, resp.StatusCode/100 != 4)
+	}
+	return resp, err
 }
 
 // mirrorsHeaders reports whether requests are mirrored in HTTP headers, as they
@@ -49,10 +68,7 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	ctx, post := req.Context(), req.Method == http.MethodPost
-	switch req.Method {
-	case http.MethodPost:
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { markSent(ctx, true) }})
-	case http.MethodDelete: // whose answer nobody reads
+	if req.Method == http.MethodDelete { // whose answer nobody reads
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, eofGrace+termGrace)
 		defer cancel()
@@ -66,6 +82,9 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	case resp.StatusCode >= 400 && (post || g.c.Protocol() == ""):
 		return g.judge(req, resp)
 	}
+	// Over HTTP+SSE, answers come on the stream.
+	x := exchangeOf(ctx)
+	awaited := x != nil && post && resp.StatusCode < 300 && g.streamable
 	switch kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); {
 	case kind == eventStream && resp.StatusCode < 300:
 		resp.Body = &eventBody{c: g.c, Closer: resp.Body, lines: bufio.NewReader(resp.Body)}
@@ -79,10 +98,33 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 			g.c.oversized(&outline{})
 			return nil, failf(Protocol, "%s", tooLarge(g.c.o.Limits.Message))
 		}
+		if awaited && !g.c.answers(x, body) {
+			return nil, g.unfit(body, "its answer was not valid JSON-RPC")
+		}
+	case awaited:
+		body, err := g.read(resp, outputWidth)
+		return nil, errors.Join(g.unfit(body, fmt.Sprintf("its answer was HTTP %d with content of type %q", resp.StatusCode, kind)), err)
 	default:
 		resp.Body = http.MaxBytesReader(nil, resp.Body, int64(g.c.o.Limits.Message))
 	}
 	return resp, nil
+}
+
+// unfit fails one request for a body that is no answer to it. The SDK would end
+// the session, or wait for ever.
+func (g gate) unfit(body []byte, why string) *Failure {
+	g.c.junk("answer", body)
+	g.c.Doubt()
+	return failf(Protocol, "%s", why)
+}
+
+// answers reports whether body is the response that x waits for.
+func (c *Conn) answers(x *exchange, body []byte) bool {
+	msg, err := jsonrpc.DecodeMessage(body)
+	r, ok := msg.(*jsonrpc.Response)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return err == nil && ok && r.ID == x.id
 }
 
 // refuse keeps credentials from a foreign host that a server names, and keeps
@@ -115,7 +157,6 @@ func (g gate) broken(ctx context.Context, post bool, err error) *Failure {
 	if errors.Is(err, oauth.ErrNeedsLogin) {
 		f := failf(Auth, "%v", err)
 		if post {
-			markSent(ctx, false)
 			g.unauthorized(f)
 		}
 		return f
@@ -168,9 +209,6 @@ func (g gate) judge(req *http.Request, resp *http.Response) (*http.Response, err
 	if said = strings.TrimSpace(said); said != "" && len(said) < 300 && said[0] != '<' {
 		f.Message += ": " + said
 	}
-	if status < 500 {
-		markSent(ctx, false) // turned away at the door; a gateway's 5xx may follow a request that got through
-	}
 	said = strings.ToLower(said)
 	aboutSession := answer.Error == nil || strings.Contains(said, "session") || strings.Contains(said, "initializ")
 	switch {
@@ -208,38 +246,4 @@ func retryAfter(header string) time.Duration {
 		return max(time.Until(at), 0)
 	}
 	return 0
-}
-
-// An eventBody passes an event stream on, with an error in place of an oversized response.
-type eventBody struct {
-	io.Closer
-	c     *Conn
-	lines *bufio.Reader
-	rest  []byte
-	err   error
-}
-
-func (b *eventBody) Read(p []byte) (int, error) {
-	for len(b.rest) == 0 {
-		if b.err != nil {
-			return 0, b.err
-		}
-		var long *outline
-		if b.rest, long, b.err = readLine(b.lines, b.c.o.Limits.Message); b.err != nil && !errors.Is(b.err, io.EOF) {
-			b.rest = nil // half a line
-		}
-		if long == nil {
-			continue
-		}
-		if r := b.c.oversized(long); r != nil {
-			data, err := jsonrpc.EncodeMessage(r)
-			if err != nil {
-				return 0, err
-			}
-			b.rest = fmt.Appendf(nil, "data: %s\n", data)
-		}
-	}
-	n := copy(p, b.rest)
-	b.rest = b.rest[n:]
-	return n, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/harness/harness/harness/internal/api"
 )
 
 // codeUnreadable marks the error that stands in for a response we cannot take.
@@ -79,6 +81,33 @@ func (o *outline) refusal(why string) *jsonrpc.Response {
 		return nil
 	}
 	return &jsonrpc.Response{ID: r.ID, Error: &jsonrpc.Error{Code: codeUnreadable, Message: why}}
+}
+
+// malformed is refusal for a message that did not decode.
+func malformed(data []byte) *jsonrpc.Response {
+	var o outline
+	o.add(data)
+	return o.refusal("its answer was not valid JSON-RPC")
+}
+
+// oversized notes a message that was skipped, and returns the error for its request, if it had one.
+func (c *Conn) oversized(long *outline) *jsonrpc.Response {
+	c.warn(api.LevelWarning, "message_too_large", "sent a message that was skipped: "+tooLarge(c.o.Limits.Message))
+	return long.refusal(tooLarge(c.o.Limits.Message))
+}
+
+// junk notes something that came where a message should.
+func (c *Conn) junk(where string, data []byte) {
+	c.note(where, data)
+	what := "sends data that is not MCP; it is skipped"
+	if c.o.Server.Transport == api.Stdio {
+		what = "prints lines on stdout that are not MCP; they are skipped"
+	}
+	c.warn(api.LevelNotice, "server_noise", what)
+}
+
+func (c *Conn) note(where string, data []byte) {
+	c.o.Output.Note(where + ": " + string(data[:min(len(data), outputWidth)]))
 }
 
 func tooLarge(limit int) string {

@@ -60,6 +60,32 @@ func TestLinesOnStdout(t *testing.T) {
 	}
 }
 
+func TestOurOwnMessagesInAServersLogAreJunk(t *testing.T) {
+	s := stdio{c: newConn(Options{Output: &Output{}, Log: hclog.NewNullLogger()})}
+	const call, ping, roots = `"id":1,"method":"tools/call"`, `"id":2,"method":"ping"`, `"id":1,"result":{"roots":[]}`
+	message := func(fields string) string { return `{"jsonrpc":"2.0",` + fields + `}` }
+	for _, fields := range []string{call, ping, roots} {
+		msg, err := jsonrpc.DecodeMessage([]byte(message(fields)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.echoes.expect(msg)
+	}
+	for line, taken := range map[string]bool{
+		"Received: " + message(call):                             false,
+		message(call):                                            false,
+		"Received: " + message(ping):                             false,
+		"<- " + message(`"id": 1, "result": {"roots": []}`):      false,
+		message(ping):                                            true,
+		"Working..." + message(`"id":1,"result":{"content":[]}`): true,
+		"Working..." + message(`"id":1,"method":"roots/list"`):   true,
+	} {
+		if got := s.decode([]byte(line), nil) != nil; got != taken {
+			t.Errorf("%s: taken for the server's: %v", line, got)
+		}
+	}
+}
+
 func TestOutputKeepsTheStartOfEachRecentLine(t *testing.T) {
 	var o Output
 	o.consume(strings.NewReader(strings.Repeat("old\n", 300)))

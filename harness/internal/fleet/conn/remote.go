@@ -32,7 +32,7 @@ func (c *Conn) reach(ctx context.Context, era Era) (mcp.Connection, error) {
 		<-c.life.Done()
 		sockets.CloseIdleConnections()
 	})
-	client := &http.Client{Transport: gate{c, origin, c.o.Authorize(sockets)}}
+	client := &http.Client{Transport: gate{c, origin, c.o.Authorize(postmark{sockets}), era != OldSSE}}
 	limit := c.o.Limits.Message + eventSlack
 	if era == OldSSE {
 		return (&mcp.SSEClientTransport{Endpoint: endpoint, HTTPClient: client, MaxEventSize: limit}).Connect(ctx)
@@ -143,8 +143,7 @@ func (s *streamable) stream(lastEvent *string, opened func()) (err error) {
 		}
 		msg, err := jsonrpc.DecodeMessage([]byte(event.Data))
 		if err != nil {
-			s.c.o.Output.Note("not MCP: " + event.Data)
-			continue
+			return err // the gate lets none through
 		}
 		select {
 		case s.incoming <- msg:

@@ -17,7 +17,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/proc"
 )
 
@@ -31,6 +30,7 @@ type stdio struct {
 	process               *proc.Process
 	stdin, stdout, stderr *os.File
 	lines                 *bufio.Reader
+	echoes                echoes
 	writing               chan struct{} // held for the whole of a message
 	stderrDone            chan struct{}
 	closing               context.Context
@@ -126,39 +126,32 @@ func (s *stdio) decode(line []byte, long *outline) jsonrpc.Message {
 		return nil
 	}
 	// Text printed without a newline ends up in front of the next message.
-	if at := bytes.IndexByte(line, '{'); at >= 0 {
-		msg, err := jsonrpc.DecodeMessage(line[at:])
-		if err == nil {
-			if at > 0 {
-				s.junk(line[:at])
-			}
-			return msg
+	at := bytes.IndexByte(line, '{')
+	if at < 0 {
+		s.c.junk("stdout", line)
+		return nil
+	}
+	msg, err := jsonrpc.DecodeMessage(line[at:])
+	switch {
+	case err == nil && !s.echoes.has(msg, at > 0):
+		if at > 0 {
+			s.c.junk("stdout", line[:at])
 		}
-		var o outline
-		o.add(line)
-		if r := o.refusal("its answer was not valid JSON-RPC"); r != nil && at == 0 {
-			s.junk(line)
+		return msg
+	case err != nil && at == 0:
+		if r := malformed(line); r != nil {
+			s.c.junk("stdout", line)
 			return r
 		}
-		if at == 0 && bytes.Contains(o.kept, []byte(`"jsonrpc"`)) && bytes.Contains(o.kept, []byte(`"error"`)) {
+		var o outline
+		if o.add(line); bytes.Contains(o.kept, []byte(`"jsonrpc"`)) && bytes.Contains(o.kept, []byte(`"error"`)) {
 			s.c.probe.refused() // an error with a null id
-			s.c.o.Output.Note("stdout: " + string(line[:min(len(line), outputWidth)]))
+			s.c.note("stdout", line)
 			return nil
 		}
 	}
-	s.junk(line)
+	s.c.junk("stdout", line)
 	return nil
-}
-
-func (s *stdio) junk(line []byte) {
-	s.c.o.Output.Note("stdout: " + string(line[:min(len(line), outputWidth)]))
-	s.c.warn(api.LevelNotice, "server_noise", "prints lines on stdout that are not MCP; they are skipped")
-}
-
-// oversized notes a message that was skipped, and returns the error for its request, if it had one.
-func (c *Conn) oversized(long *outline) *jsonrpc.Response {
-	c.warn(api.LevelWarning, "message_too_large", "sent a message that was skipped: "+tooLarge(c.o.Limits.Message))
-	return long.refusal(tooLarge(c.o.Limits.Message))
 }
 
 // ended explains a broken pipe, by the end of the process if that follows.
@@ -195,6 +188,7 @@ func (s *stdio) Write(ctx context.Context, msg jsonrpc.Message) error {
 		return ctx.Err()
 	}
 	markSent(ctx, true)
+	s.echoes.expect(msg)
 	written := make(chan error, 1)
 	go func() {
 		n, err := s.send(append(data, '\n'))
