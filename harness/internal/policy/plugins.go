@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -58,11 +59,11 @@ func (p Plugins) Result(ctx context.Context, req sdk.CallRequest, r api.Result) 
 			// The cause is left out, since a guest's last words may quote the result.
 			withheld := api.ErrorResult("The call ran, but its result is withheld: the policy plugin " + plugin.Name +
 				" failed to check it. Do not repeat the call.")
-			withheld.ReplacedBy = append(r.ReplacedBy, plugin.Name)
+			withheld.ReplacedBy = slices.Concat(r.ReplacedBy, []string{plugin.Name})
 			return withheld, &problem
 		}
 		if answer.Result != nil {
-			by := append(r.ReplacedBy, plugin.Name)
+			by := slices.Concat(r.ReplacedBy, []string{plugin.Name})
 			r = fromGuest(*answer.Result)
 			r.ReplacedBy = by
 		}

@@ -201,17 +201,7 @@ func (l *Line) script(words []Word, depth int) {
 	}
 	body := words[1:]
 	if name != "eval" {
-		flags, operand := "", len(body)
-		for i, w := range body {
-			if strings.HasPrefix(w.Text, "--") {
-				flags += map[string]string{"--version": "V", "--help": "V"}[w.Text]
-			} else if strings.IndexAny(w.Text, "-+") == 0 {
-				flags += w.Text
-			} else if i == 0 || !strings.HasPrefix(body[i-1].Text, "-") || !strings.HasSuffix(body[i-1].Text, "o") { // as in -o pipefail
-				operand = i
-				break
-			}
-		}
+		flags, operand := options(body)
 		switch given := operand < len(body); {
 		case given && (name == "trap" || strings.Contains(flags, "c")):
 			body = body[operand : operand+1]
@@ -226,6 +216,23 @@ func (l *Line) script(words []Word, depth int) {
 	if !fixed || depth == maxDepth || len(l.Commands) > maxCommands || l.add(source, depth+1) != nil {
 		l.Commands = append(l.Commands, Command{Source: source, Words: []Word{{Text: source}}, Indirect: true})
 	}
+}
+
+// options returns a shell's short flags, with V for those that only print, and the
+// place of its first operand.
+func options(args []Word) (flags string, operand int) {
+	for i, w := range args {
+		switch {
+		case w.Text == "--version" || w.Text == "--help":
+			flags += "V"
+		case strings.HasPrefix(w.Text, "--"):
+		case strings.IndexAny(w.Text, "-+") == 0:
+			flags += w.Text
+		case i == 0 || !strings.HasPrefix(args[i-1].Text, "-") || !strings.HasSuffix(args[i-1].Text, "o"): // not as in -o pipefail
+			return flags, i
+		}
+	}
+	return flags, len(args)
 }
 
 func slice(source string, n syntax.Node) string {
