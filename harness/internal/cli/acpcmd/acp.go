@@ -21,7 +21,7 @@ func Command(a *app.App) *cobra.Command {
 		Long: `Be the agent of an editor, by the Agent Client Protocol on stdio. The editor starts this command,
 and names each session's folder. The flags are the defaults of its sessions.`,
 		Example: `  harness acp --model anthropic     as the agent's command in the editor's settings`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
 	}
 	flags := a.AddTurnFlags(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
