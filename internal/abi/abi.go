@@ -17,6 +17,11 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
+// Fail returns an *Error with a formatted message.
+func Fail(code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
 // A Caller runs a host function. Its request is JSON, and so is its answer, as
 // [Encode] makes it.
 type Caller func(function string, request []byte) (answer []byte)

@@ -3,7 +3,6 @@ package plugintest
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -25,10 +24,6 @@ type world struct {
 type request struct {
 	sdk.Doc
 	Name, URL, ID, Text string
-}
-
-func fail(code, format string, args ...any) error {
-	return &sdk.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 func (w world) call(function string, data []byte) []byte {
@@ -74,7 +69,7 @@ func (w world) answer(function string, r request) (any, error) {
 		if err := w.grants.URL(r.URL); err != nil || ok {
 			return response, err
 		}
-		return nil, fail(sdk.CodeIO, "%s is unreachable", r.URL)
+		return nil, abi.Fail(sdk.CodeIO, "%s is unreachable", r.URL)
 	case "transcript.get":
 		if w.hook != sdk.HookRepair {
 			break
@@ -82,9 +77,9 @@ func (w world) answer(function string, r request) (any, error) {
 		if i := slices.IndexFunc(w.Messages, func(m sdk.Message) bool { return m.ID == r.ID }); i >= 0 {
 			return w.Messages[i], nil
 		}
-		return nil, fail(sdk.CodeNotFound, "there is no message %q", r.ID)
+		return nil, abi.Fail(sdk.CodeNotFound, "there is no message %q", r.ID)
 	}
-	return nil, fail(sdk.CodeUnsupported, "%s is not offered to %s", function, w.hook)
+	return nil, abi.Fail(sdk.CodeUnsupported, "%s is not offered to %s", function, w.hook)
 }
 
 func (w world) text(name string) (string, error) {
@@ -93,7 +88,7 @@ func (w world) text(name string) (string, error) {
 	}
 	text, ok := w.texts[name]
 	if !ok {
-		return "", fail(sdk.CodeNotFound, "%s does not exist", name)
+		return "", abi.Fail(sdk.CodeNotFound, "%s does not exist", name)
 	}
 	return text, nil
 }
@@ -110,7 +105,7 @@ func (w world) list(dir string) ([]sdk.Entry, error) {
 		}
 	}
 	if len(isDir) == 0 {
-		return nil, fail(sdk.CodeNotFound, "%s does not exist", dir)
+		return nil, abi.Fail(sdk.CodeNotFound, "%s does not exist", dir)
 	}
 	entries := []sdk.Entry{}
 	for _, name := range slices.Sorted(maps.Keys(isDir)) {
@@ -142,12 +137,12 @@ func (w world) document(doc sdk.Doc) (json.RawMessage, error) {
 	case w.Parse != nil:
 		value, err = w.Parse([]byte(text), format)
 	case format != "json":
-		return nil, fail(sdk.CodeUnsupported, "set plugintest.Host.Parse to read %s", format)
+		return nil, abi.Fail(sdk.CodeUnsupported, "set plugintest.Host.Parse to read %s", format)
 	case strings.TrimSpace(text) != "":
 		err = json.Unmarshal([]byte(text), &value)
 	}
 	if err != nil {
-		return nil, fail(sdk.CodeSyntax, "%s: %v", doc.Path, err)
+		return nil, abi.Fail(sdk.CodeSyntax, "%s: %v", doc.Path, err)
 	}
 	if len(doc.Pick) == 0 {
 		return value, nil

@@ -64,7 +64,7 @@ func answered(value any, err error) answer {
 }
 
 func errTooLarge(size int) error {
-	return fail(sdk.CodeTooLarge, "the answer would have %d bytes, and the limit is %d MiB", size, worker.MaxMessage>>20)
+	return abi.Fail(sdk.CodeTooLarge, "the answer would have %d bytes, and the limit is %d MiB", size, worker.MaxMessage>>20)
 }
 
 // hostRequest has the fields of every host function's request.
@@ -88,11 +88,11 @@ func (a *access) answer(ctx context.Context, function string, request []byte) an
 	request = request[:min(len(request), maxHostRequest+1)]
 	switch err := json.Unmarshal(request, &r); {
 	case len(request) > maxHostRequest:
-		result = answered(nil, fail(sdk.CodeTooLarge, "the request of %s is over %d KiB", function, maxHostRequest>>10))
+		result = answered(nil, abi.Fail(sdk.CodeTooLarge, "the request of %s is over %d KiB", function, maxHostRequest>>10))
 	case a.served > maxServed:
-		result = answered(nil, fail(sdk.CodeTooLarge, "this call has read over %d MiB", maxServed>>20))
+		result = answered(nil, abi.Fail(sdk.CodeTooLarge, "this call has read over %d MiB", maxServed>>20))
 	case err != nil:
-		result = answered(nil, fail(sdk.CodeSyntax, "the request of %s: %v", function, err))
+		result = answered(nil, abi.Fail(sdk.CodeSyntax, "the request of %s: %v", function, err))
 	default:
 		result = a.serve(ctx, r, &read)
 	}
@@ -131,9 +131,9 @@ func (a *access) serve(ctx context.Context, r hostRequest, read *Read) answer {
 		if m, ok := a.message(r.ID); ok {
 			return answered(m, nil)
 		}
-		return answered(nil, fail(sdk.CodeNotFound, "there is no message %q", r.ID))
+		return answered(nil, abi.Fail(sdk.CodeNotFound, "there is no message %q", r.ID))
 	}
-	return answered(nil, fail(sdk.CodeUnsupported, "%s is not offered to %s", read.Func, a.hook))
+	return answered(nil, abi.Fail(sdk.CodeUnsupported, "%s is not offered to %s", read.Func, a.hook))
 }
 
 func (a *access) variable(name string) answer {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/harness/harness/harness/internal/document"
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -21,7 +22,7 @@ import (
 func (a *access) file(written string, read *Read) answer {
 	name, ok := a.grants.Abs(written)
 	if read.Path = name; !ok {
-		return answered(nil, fail(sdk.CodeDenied, "the path %q must be absolute, or start with ~/ or ./", written))
+		return answered(nil, abi.Fail(sdk.CodeDenied, "the path %q must be absolute, or start with ~/ or ./", written))
 	}
 	folder := read.Func == "fs.list"
 	read.Project = a.grants.InProject(name)
@@ -54,20 +55,20 @@ func absent(err error) bool {
 
 func fileError(name string, err error) error {
 	if syntax, ok := errors.AsType[*document.SyntaxError](err); ok {
-		return fail(sdk.CodeSyntax, "%s: %v", name, syntax)
+		return abi.Fail(sdk.CodeSyntax, "%s: %v", name, syntax)
 	}
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
 	switch {
 	case absent(err):
-		return fail(sdk.CodeNotFound, "%s does not exist", name)
+		return abi.Fail(sdk.CodeNotFound, "%s does not exist", name)
 	case errors.Is(err, errors.ErrUnsupported):
-		return fail(sdk.CodeUnsupported, "%s: %v", name, err)
+		return abi.Fail(sdk.CodeUnsupported, "%s: %v", name, err)
 	case errors.Is(err, document.ErrTooLarge):
-		return fail(sdk.CodeTooLarge, "%s: %v", name, err)
+		return abi.Fail(sdk.CodeTooLarge, "%s: %v", name, err)
 	}
-	return fail(sdk.CodeIO, "%s: %v", name, err)
+	return abi.Fail(sdk.CodeIO, "%s: %v", name, err)
 }
 
 func (a *access) list(dir string) answer {

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
 const maxRetryState = 4 << 10
 
-func badReply(format string, args ...any) error { return fail("bad_reply", format, args...) }
+func badReply(format string, args ...any) error { return abi.Fail("bad_reply", format, args...) }
 
 // ask runs a hook that is not cached. check sees the decoded reply.
 func ask[Answer any](ctx context.Context, a access, fields any, check func(Answer) error) (Answer, error) {

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -36,10 +35,6 @@ func isHash(s string) bool {
 	return err == nil && len(sum) == sha256.Size
 }
 
-func fail(code, format string, args ...any) error {
-	return &sdk.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
 func inMemory(title string, data []byte) *module {
 	return &module{title, hash(data), func() ([]byte, error) { return data, nil }}
 }
@@ -56,15 +51,15 @@ func onDisk(title, path, sum string) *module {
 func copyModule(w io.Writer, path, want string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return fail("bad_module", "%v", err)
+		return abi.Fail("bad_module", "%v", err)
 	}
 	sum := sha256.New()
 	_, err = io.Copy(io.MultiWriter(w, sum), io.LimitReader(file, MaxModule))
 	if err = errors.Join(err, file.Close()); err != nil {
-		return fail("bad_module", "%v", err)
+		return abi.Fail("bad_module", "%v", err)
 	}
 	if got := hex.EncodeToString(sum.Sum(nil)); got != want {
-		return fail("hash_mismatch", "%s is not run: its sha256 is %s, not the pinned %s", path, got, want)
+		return abi.Fail("hash_mismatch", "%s is not run: its sha256 is %s, not the pinned %s", path, got, want)
 	}
 	return nil
 }
@@ -80,7 +75,7 @@ type verified struct {
 func (r *Runtime) verify(path, sum string) error {
 	info, err := os.Stat(path)
 	if err != nil {
-		return fail("bad_module", "%v", err)
+		return abi.Fail("bad_module", "%v", err)
 	}
 	r.mu.Lock()
 	last := r.verified[path]
@@ -104,7 +99,7 @@ func (r *Runtime) describe(ctx context.Context, m *module) ([]sdk.Manifest, erro
 	reply, output, err := r.worker(m).Run(ctx, worker.Call{
 		Module: m.read, Op: "describe", Request: []byte("{}"), Linger: briefly,
 		Host: func(_ context.Context, function string, _ []byte) []byte {
-			return abi.Encode(nil, fail(sdk.CodeUnsupported, "%s is not offered to describe", function))
+			return abi.Encode(nil, abi.Fail(sdk.CodeUnsupported, "%s is not offered to describe", function))
 		},
 	})
 	var answer struct{ Plugins []sdk.Manifest }
@@ -119,14 +114,14 @@ func (r *Runtime) describe(ctx context.Context, m *module) ([]sdk.Manifest, erro
 
 func checkManifests(manifests []sdk.Manifest) error {
 	if len(manifests) == 0 {
-		return fail("bad_manifest", "it describes no plugin; in Go, call sdk.Register from init, not from main")
+		return abi.Fail("bad_manifest", "it describes no plugin; in Go, call sdk.Register from init, not from main")
 	}
 	for i, m := range manifests {
 		if err := grant.CheckManifest(m); err != nil {
-			return fail("bad_manifest", "%v", err)
+			return abi.Fail("bad_manifest", "%v", err)
 		}
 		if slices.ContainsFunc(manifests[:i], func(other sdk.Manifest) bool { return other.Name == m.Name }) {
-			return fail("bad_manifest", "it describes two plugins named %s", m.Name)
+			return abi.Fail("bad_manifest", "it describes two plugins named %s", m.Name)
 		}
 	}
 	return nil

@@ -107,7 +107,7 @@ func (p *Plugin) run(ctx context.Context, a *access, request []byte, accept func
 // decode reads a reply. An error in it is the guest's own, so it is cut to size.
 func decode(reply []byte, into any) error {
 	if e, ok := errors.AsType[*sdk.Error](abi.Decode(reply, into)); ok {
-		return fail(text.Cut(text.Line(e.Code), 64), "%s", text.Cut(text.Line(e.Message), 1000))
+		return abi.Fail(text.Cut(text.Line(e.Code), 64), "%s", text.Cut(text.Line(e.Message), 1000))
 	}
 	return nil
 }
@@ -125,5 +125,5 @@ func withOutput(err error, output string) error {
 	} else if len(output) > most {
 		output = "…" + strings.ToValidUTF8(output[len(output)-most+len("…"):], "")
 	}
-	return fail(e.Code, "%s; its stderr: %s", e.Message, text.Cut(text.Line(output), most))
+	return abi.Fail(e.Code, "%s; its stderr: %s", e.Message, text.Cut(text.Line(output), most))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/settings"
 	"github.com/harness/harness/harness/internal/text"
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/plugins/bundle"
 	"github.com/harness/harness/sdk"
@@ -112,7 +113,7 @@ func (s *Set) Repair(ctx context.Context, r sdk.RepairRequest, body func(id stri
 func (s *Set) chosen(hook string) *Plugin {
 	candidates := s.With(hook)
 	if len(candidates) == 0 {
-		return &Plugin{Manifest: sdk.Manifest{Name: hook}, runtime: s.runtime, Err: fail(sdk.CodeUnsupported, "no %s plugin is enabled", hook)}
+		return &Plugin{Manifest: sdk.Manifest{Name: hook}, runtime: s.runtime, Err: abi.Fail(sdk.CodeUnsupported, "no %s plugin is enabled", hook)}
 	}
 	if candidates[0].Managed {
 		return candidates[0]
@@ -172,7 +173,7 @@ func (s *Set) addPinned(ctx context.Context, late bool) {
 
 func (r *Runtime) pinned(ctx context.Context, name, path, sum string) *Plugin {
 	if !isHash(sum) {
-		return unknown(name, fail("hash_mismatch", "%s is not run: its entry has no valid sha256", path))
+		return unknown(name, abi.Fail("hash_mismatch", "%s is not run: its entry has no valid sha256", path))
 	}
 	if err := r.verify(path, sum); err != nil {
 		return unknown(name, err)
@@ -184,7 +185,7 @@ func (r *Runtime) pinned(ctx context.Context, name, path, sum string) *Plugin {
 	}
 	i := slices.IndexFunc(manifests, func(m sdk.Manifest) bool { return m.Name == name })
 	if i < 0 {
-		return unknown(name, fail("bad_module", "%s has no plugin named %s", path, name))
+		return unknown(name, abi.Fail("bad_module", "%s has no plugin named %s", path, name))
 	}
 	return &Plugin{Manifest: manifests[i], module: m}
 }
@@ -216,7 +217,7 @@ func (s *Set) addInstalled() {
 	r, forbidden := s.runtime, s.settings.Managed.ForbidUserPlugins
 	installs, err := r.record().Load()
 	if err != nil && !forbidden {
-		s.add(unknown("installed-plugins", fail("bad_record", "%v", err)), r.recordFix())
+		s.add(unknown("installed-plugins", abi.Fail("bad_record", "%v", err)), r.recordFix())
 	}
 	for _, in := range installs {
 		remove := "`harness plugin remove " + in.Name + "`"

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/harness/harness/harness/internal/wasm/worker"
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/internal/abi/grant"
 	"github.com/harness/harness/sdk"
 )
@@ -49,7 +50,7 @@ func (a *access) get(ctx context.Context, address string, headers map[string]str
 		return answered(nil, err)
 	}
 	if a.plugin.trial.Sealed {
-		return answered(nil, fail(sdk.CodeIO, "this test has no network"))
+		return answered(nil, abi.Fail(sdk.CodeIO, "this test has no network"))
 	}
 	web, f := &a.plugin.runtime.web, fetch{address, headers, a.grants}
 	if !a.remember {
@@ -132,7 +133,7 @@ func (w *webMemo) fetch(ctx context.Context, f fetch) answer {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("no answer within %v", fetchDeadline)
 		}
-		err = fail(sdk.CodeIO, "%v", err)
+		err = abi.Fail(sdk.CodeIO, "%v", err)
 	}
 	result := answered(response, err)
 	if result.err == nil && response.Status >= http.StatusBadRequest {
@@ -156,7 +157,7 @@ func (f fetch) do(ctx context.Context, transport http.RoundTripper) (sdk.Respons
 		case len(via) > maxRedirects:
 			return fmt.Errorf("over %d redirects", maxRedirects)
 		case next.URL.Scheme != "https" && via[len(via)-1].URL.Scheme == "https":
-			return fail(sdk.CodeDenied, "a redirect may not leave https")
+			return abi.Fail(sdk.CodeDenied, "a redirect may not leave https")
 		}
 		return f.grants.URL(next.URL.String())
 	}}
@@ -166,7 +167,7 @@ func (f fetch) do(ctx context.Context, transport http.RoundTripper) (sdk.Respons
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, worker.MaxMessage+1))
 	if err = errors.Join(err, response.Body.Close()); err == nil && len(body) > worker.MaxMessage {
-		err = fail(sdk.CodeTooLarge, "the body is over %d MiB", worker.MaxMessage>>20)
+		err = abi.Fail(sdk.CodeTooLarge, "the body is over %d MiB", worker.MaxMessage>>20)
 	}
 	if err != nil {
 		return sdk.Response{}, err

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/harness/harness/sdk"
 )
 
 // The limits of ABI version 1.
@@ -72,8 +70,4 @@ func readFrame(r io.Reader) (frame, error) {
 		return frame{}, err
 	}
 	return frame{head[0], string(body[:nameSize]), body[nameSize:]}, nil
-}
-
-func failure(code, format string, args ...any) *sdk.Error {
-	return &sdk.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/sys"
 
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -50,7 +51,7 @@ func (g *guest) handle(ctx context.Context, instance api.Module, request frame) 
 		return nil, g.explain(err)
 	}
 	if !g.replied {
-		return nil, failure("no_reply", "it returned without a reply")
+		return nil, abi.Fail("no_reply", "it returned without a reply")
 	}
 	return g.reply, nil
 }
@@ -58,13 +59,13 @@ func (g *guest) handle(ctx context.Context, instance api.Module, request frame) 
 // explain names the way in which a guest stopped.
 func (g *guest) explain(err error) *sdk.Error {
 	if g.memory.refused {
-		return failure("out_of_memory", "it ran out of its %s of memory", mebibytes(maxMemory))
+		return abi.Fail("out_of_memory", "it ran out of its %s of memory", mebibytes(maxMemory))
 	}
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
-		return failure("exit", "it exited with status %d", exit.ExitCode())
+		return abi.Fail("exit", "it exited with status %d", exit.ExitCode())
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n") // wazero's trace follows, in which a stripped module has no names
-	return failure("trap", "%s", cause)
+	return abi.Fail("trap", "%s", cause)
 }
 
 // Write passes on the guest's stdout and stderr at once, so that the host has
@@ -80,17 +81,17 @@ func (g *guest) Write(p []byte) (int, error) {
 }
 
 func errFlood() *sdk.Error {
-	return failure("log_flood", "it logged over %s in one call", mebibytes(maxOutput))
+	return abi.Fail("log_flood", "it logged over %s in one call", mebibytes(maxOutput))
 }
 
 // view returns a part of the guest's memory, which is valid until the import returns.
 func (g *guest) view(m api.Module, function string, at, size uint64) []byte {
 	if !g.handling {
-		g.link.fail(failure("bad_call", "it called %s outside %s", function, handleExport))
+		g.link.fail(abi.Fail("bad_call", "it called %s outside %s", function, handleExport))
 	}
 	data, ok := m.Memory().Read(uint32(at), uint32(size))
 	if !ok {
-		g.link.fail(failure("bad_pointer", "it passed %s %d bytes at %#x, outside its memory", function, uint32(size), uint32(at)))
+		g.link.fail(abi.Fail("bad_pointer", "it passed %s %d bytes at %#x, outside its memory", function, uint32(size), uint32(at)))
 	}
 	return data
 }
@@ -98,7 +99,7 @@ func (g *guest) view(m api.Module, function string, at, size uint64) []byte {
 func (g *guest) message(m api.Module, function string, at, size uint64) []byte {
 	data := g.view(m, function, at, size)
 	if len(data) > MaxMessage {
-		g.link.fail(failure(sdk.CodeTooLarge, "it passed %s %d bytes, and the limit is %s", function, len(data), mebibytes(MaxMessage)))
+		g.link.fail(abi.Fail(sdk.CodeTooLarge, "it passed %s %d bytes, and the limit is %s", function, len(data), mebibytes(MaxMessage)))
 	}
 	return data
 }
@@ -117,7 +118,7 @@ func (g *guest) importCall(_ context.Context, m api.Module, stack []uint64) {
 
 func (g *guest) importReply(_ context.Context, m api.Module, stack []uint64) {
 	if g.replied {
-		g.link.fail(failure("double_reply", "it replied twice"))
+		g.link.fail(abi.Fail("double_reply", "it replied twice"))
 	}
 	g.reply, g.replied = bytes.Clone(g.message(m, "reply", stack[0], stack[1])), true
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -91,7 +92,7 @@ func serve(l *link, cache string) *sdk.Error {
 		}
 		l.send(frame{kind: frameReply, data: reply})
 		if err := instance.Close(ctx); err != nil {
-			return failure("worker", "close the instance: %v", err)
+			return abi.Fail("worker", "close the instance: %v", err)
 		}
 		if heapSize() > floor+8<<20 {
 			debug.FreeOSMemory()
@@ -118,7 +119,7 @@ func guardHeap(l *link) (stop func()) {
 				return
 			case <-tick:
 				if heapSize() > limit {
-					l.fail(failure("out_of_memory", "its tables, stack and messages took over %s", mebibytes(limit)))
+					l.fail(abi.Fail("out_of_memory", "its tables, stack and messages took over %s", mebibytes(limit)))
 				}
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -25,13 +26,13 @@ func load(ctx context.Context, l *link, module []byte, cache string) (*guest, *s
 	g := &guest{link: l}
 	cold, err := g.compile(ctx, module, cache)
 	if err != nil {
-		return nil, failure("bad_module", "%v", err)
+		return nil, abi.Fail("bad_module", "%v", err)
 	}
 	if cold {
 		debug.FreeOSMemory()
 	}
 	if g.memory.space, err = reserve(maxMemory); err != nil {
-		return nil, failure("worker", "reserve memory: %v", err)
+		return nil, abi.Fail("worker", "reserve memory: %v", err)
 	}
 	i32 := func(n int) []api.ValueType { return slices.Repeat([]api.ValueType{api.ValueTypeI32}, n) }
 	_, err = g.runtime.NewHostModuleBuilder(importModule).
@@ -43,7 +44,7 @@ func load(ctx context.Context, l *link, module []byte, cache string) (*guest, *s
 		_, err = wasi_snapshot_preview1.Instantiate(ctx, g.runtime)
 	}
 	if err != nil {
-		return nil, failure("worker", "link the ABI: %v", err)
+		return nil, abi.Fail("worker", "link the ABI: %v", err)
 	}
 	if failed := g.checkImports(); failed != nil {
 		return nil, failed
@@ -62,14 +63,14 @@ func (g *guest) checkImports() *sdk.Error {
 			offered = m.ExportedFunctionDefinitions()[name]
 		}
 		if offered == nil {
-			return failure("bad_import", "it imports %s.%s, and the host offers only %s (read, call, reply) and WASI preview 1", from, name, importModule)
+			return abi.Fail("bad_import", "it imports %s.%s, and the host offers only %s (read, call, reply) and WASI preview 1", from, name, importModule)
 		}
 		if !slices.Equal(f.ParamTypes(), offered.ParamTypes()) || !slices.Equal(f.ResultTypes(), offered.ResultTypes()) {
-			return failure("bad_import", "it imports %s.%s with the wrong signature", from, name)
+			return abi.Fail("bad_import", "it imports %s.%s with the wrong signature", from, name)
 		}
 	}
 	if len(g.compiled.ImportedMemories()) > 0 {
-		return failure("bad_import", "it imports its memory, which it must define and export")
+		return abi.Fail("bad_import", "it imports its memory, which it must define and export")
 	}
 	return nil
 }
@@ -84,19 +85,19 @@ func checkExports(compiled wazero.CompiledModule, handleParams []api.ValueType) 
 	}
 	switch {
 	case handle == nil:
-		return failure("bad_module", "it does not export %s", handleExport)
+		return abi.Fail("bad_module", "it does not export %s", handleExport)
 	case !slices.Equal(handle.ParamTypes(), handleParams) || len(handle.ResultTypes()) > 0:
-		return failure("bad_module", "%s must take two i32 and return nothing", handleExport)
+		return abi.Fail("bad_module", "%s must take two i32 and return nothing", handleExport)
 	case memory == nil:
-		return failure("bad_module", `it does not export its memory as "memory"`)
+		return abi.Fail("bad_module", `it does not export its memory as "memory"`)
 	case memory.Min() > maxMemory/pageSize:
-		return failure("out_of_memory", "it starts with more than the limit of %s", mebibytes(maxMemory))
+		return abi.Fail("out_of_memory", "it starts with more than the limit of %s", mebibytes(maxMemory))
 	case exports["_start"] != nil && exports["_initialize"] == nil:
-		return failure("bad_module", "it is a command, and must be a library: build a Go plugin with -buildmode=c-shared")
+		return abi.Fail("bad_module", "it is a command, and must be a library: build a Go plugin with -buildmode=c-shared")
 	}
 	return nil
 }
 
 func laterABI(evidence string) *sdk.Error {
-	return failure("unsupported_abi", "it %s, and this release has ABI version 1 only", evidence)
+	return abi.Fail("unsupported_abi", "it %s, and this release has ABI version 1 only", evidence)
 }

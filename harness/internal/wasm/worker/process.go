@@ -38,9 +38,9 @@ func start(ctx context.Context, o Options, read func() ([]byte, error)) (*proces
 	}
 	p, err := spawn(o)
 	if err != nil {
-		return nil, failure("worker", "start the Wasm worker: %v", err)
+		return nil, abi.Fail("worker", "start the Wasm worker: %v", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, compileDeadline, failure("timeout", "it did not compile within %v", compileDeadline))
+	ctx, cancel := context.WithTimeoutCause(ctx, compileDeadline, abi.Fail("timeout", "it did not compile within %v", compileDeadline))
 	defer cancel()
 	_, err = p.converse(ctx, frame{kind: frameModule, data: module}, frameLoaded, func(f frame) error {
 		if f.kind == frameCompiling {
@@ -104,7 +104,7 @@ func (p *process) stop() {
 }
 
 func (p *process) run(ctx context.Context, deadline time.Duration, call Call, output *strings.Builder) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, failure("timeout", "it did not reply within %v", deadline))
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, abi.Fail("timeout", "it did not reply within %v", deadline))
 	defer cancel()
 	calls := 0
 	return p.converse(ctx, frame{frameRequest, call.Op, call.Request}, frameReply, func(f frame) error {
@@ -119,7 +119,7 @@ func (p *process) run(ctx context.Context, deadline time.Duration, call Call, ou
 			}
 		default:
 			if calls++; calls > maxHostCalls {
-				return failure("too_many_calls", "it made over %d host calls", maxHostCalls)
+				return abi.Fail("too_many_calls", "it made over %d host calls", maxHostCalls)
 			}
 			answer = call.Host(ctx, f.name, f.data)
 		}
@@ -131,7 +131,7 @@ func (p *process) run(ctx context.Context, deadline time.Duration, call Call, ou
 func logLine(request []byte, output *strings.Builder) (answer []byte) {
 	var line struct{ Text string }
 	if err := json.Unmarshal(request, &line); err != nil {
-		return abi.Encode(nil, failure(sdk.CodeSyntax, "the request of log: %v", err))
+		return abi.Encode(nil, abi.Fail(sdk.CodeSyntax, "the request of log: %v", err))
 	}
 	output.WriteString(line.Text + "\n")
 	return abi.Encode(struct{}{}, nil)
@@ -159,7 +159,7 @@ func (p *process) converse(ctx context.Context, first frame, last byte, handle f
 			p.kill()
 			<-p.done
 			lastWords, _, _ := strings.Cut(p.stderr.String(), "\n")
-			return nil, failure("worker", "the Wasm worker ended (%v) %s", cmp.Or(p.exit, err), lastWords)
+			return nil, abi.Fail("worker", "the Wasm worker ended (%v) %s", cmp.Or(p.exit, err), lastWords)
 		case f.kind == last:
 			return f.data, nil
 		case f.kind == frameFailure:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/harness/harness/internal/abi"
 	"github.com/harness/harness/sdk"
 )
 
@@ -53,7 +54,7 @@ type Call struct {
 // ctx's, Module's or an *sdk.Error.
 func (w *Worker) Run(ctx context.Context, call Call) (reply []byte, output string, err error) {
 	if size := len(call.Request); size > MaxMessage {
-		return nil, "", failure(sdk.CodeTooLarge, "its request has %d bytes, and the limit is %s", size, mebibytes(MaxMessage))
+		return nil, "", abi.Fail(sdk.CodeTooLarge, "its request has %d bytes, and the limit is %s", size, mebibytes(MaxMessage))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
