@@ -13,7 +13,6 @@ import (
 	"github.com/harness/harness/harness/internal/cli"
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/demo"
-	"github.com/harness/harness/harness/internal/proc"
 	"github.com/harness/harness/harness/internal/tools"
 	"github.com/harness/harness/harness/internal/wasm"
 )
@@ -36,12 +35,15 @@ type Options struct {
 // Main runs the command line of the process, and exits. Call it first thing in
 // main: the host's helper processes are this same program, started again.
 func Main(o Options) {
-	proc.Helper()
 	wasm.Helper()
 	tools.Helper()
 	demo.Helper()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	a := &app.App{
 		Name: cmp.Or(o.Name, "harness"), Version: cmp.Or(o.Version, moduleVersion()), Wrapper: o.Managed, Embedded: o.Plugins,

@@ -27,7 +27,6 @@ import (
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	proc.Helper()
 	mcpserver.Helper()
 	sdkServerHelper()
 	goleak.VerifyTestMain(m)

@@ -3,12 +3,9 @@ package interop
 import (
 	"os"
 	"testing"
-
-	"github.com/harness/harness/harness/internal/proc"
 )
 
 func TestMain(m *testing.M) {
-	proc.Helper()
 	clientHelper()
 	os.Exit(m.Run())
 }

@@ -25,12 +25,11 @@ const (
 	pollEnding = 20 * time.Millisecond
 )
 
-func isHelper() bool { return len(os.Args) == 3 && os.Args[1] == helperArg }
-
-// Helper turns this process into the keeper, if its arguments say so, and then
-// never returns. Every program that uses a Keeper calls it first.
-func Helper() {
-	if !isHelper() {
+// init turns this process into the keeper, if its arguments say so, and then never
+// returns. The keeper lives as long as its host, and starting it before most other
+// packages are set up leaves it several megabytes smaller.
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != helperArg {
 		return
 	}
 	if err := keep(os.Args[2]); err != nil {

@@ -102,9 +102,6 @@ func detached(path string, c Command) (*exec.Cmd, error) {
 }
 
 func launch(records string, log hclog.Logger) (*link, error) {
-	if isHelper() { // else each keeper would start another
-		return nil, errors.New("this program does not call proc.Helper")
-	}
 	self, err := executable()
 	if err != nil {
 		return nil, fmt.Errorf("find our own binary: %w", err)

@@ -23,7 +23,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	Helper()
 	mcpserver.Helper()
 	hostHelper()
 	goleak.VerifyTestMain(m)

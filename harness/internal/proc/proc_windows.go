@@ -15,9 +15,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Helper does nothing: Windows needs no keeper process.
-func Helper() {}
-
 type children struct{ running map[*Process]bool }
 
 // Close ends every process that is left, and returns when they are gone.

@@ -29,7 +29,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Helper()
 	wasm.Helper()
 	Helper()
 	os.Exit(m.Run())

@@ -21,7 +21,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Helper()
 	os.Exit(m.Run())
 }
 

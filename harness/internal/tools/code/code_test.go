@@ -22,7 +22,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Helper()
 	Helper()
 	os.Exit(m.Run())
 }
