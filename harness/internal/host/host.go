@@ -57,6 +57,7 @@ type Host struct {
 	keeper  *proc.Keeper
 
 	reloading sync.Mutex
+	original  map[string]string // the identities of the servers that are unchanged since Open
 	current   atomic.Pointer[projected]
 
 	life    context.Context // ends when the host closes
@@ -78,7 +79,7 @@ type projected struct {
 // Open reads the settings and all sources. It starts no server.
 func Open(ctx context.Context, o Options) (*Host, error) {
 	h := &Host{
-		Dirs: o.Dirs, options: o, Events: &Events{},
+		Dirs: o.Dirs, options: o, Events: &Events{}, original: map[string]string{},
 		Sessions: journal.Store{Dirs: o.Dirs, Secrets: o.Secrets, Owner: o.Command},
 		Plugins:  wasm.Open(wasm.Options{Dirs: o.Dirs, Log: o.Log, Embedded: o.Embedded, Notify: o.Notify}),
 		keeper:   proc.NewKeeper(o.Dirs, o.Log),

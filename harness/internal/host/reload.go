@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -57,22 +58,30 @@ func (h *Host) project(ctx context.Context) error {
 			}
 		}
 	}
-	return h.Fleet.Apply(ctx, config.Servers)
+	err = h.Fleet.Apply(ctx, config.Servers)
+	if before == nil {
+		for _, s := range config.Servers {
+			h.original[s.Name] = h.Fleet.Identity(s.Name)
+		}
+	} else {
+		maps.DeleteFunc(h.original, func(name, identity string) bool { return h.Fleet.Identity(name) != identity })
+	}
+	return err
 }
 
 // Reload reads all sources again. It returns when each new or changed server has
-// had its first attempt; the others are not touched.
+// had its first attempt, whoever noticed the change first; the others are not touched.
 func (h *Host) Reload(ctx context.Context) error {
-	before := map[string]string{}
-	for _, s := range h.Config().Servers {
-		before[s.Name] = h.Fleet.Identity(s.Name)
-	}
 	h.Plugins.RefreshHTTP(ctx)
-	if err := h.refresh(ctx); err != nil {
+	h.reloading.Lock()
+	err := h.project(ctx)
+	original := maps.Clone(h.original)
+	h.reloading.Unlock()
+	if err != nil {
 		return err
 	}
-	for _, s := range h.Config().Servers {
-		if now := h.Fleet.Identity(s.Name); now == "" || now == before[s.Name] {
+	for _, s := range h.Fleet.Snapshot().Servers {
+		if _, unchanged := original[s.Name]; unchanged || s.State != api.Starting {
 			continue
 		}
 		// One that another caller has removed meanwhile needs no waiting for.
@@ -120,10 +129,18 @@ func (h *Host) Listen() {
 // Logs returns the last lines that a server wrote to stderr.
 func (h *Host) Logs(_ context.Context, name string) ([]string, error) { return h.Fleet.Logs(name) }
 
-// Connect tries a server that is not connected, now.
-func (h *Host) Connect(ctx context.Context, name string) error { return h.Fleet.Connect(ctx, name) }
+// Connect tries a server that is not connected, now, as the sources have it now.
+func (h *Host) Connect(ctx context.Context, name string) error {
+	if err := h.refreshIfChanged(ctx); err != nil {
+		return err
+	}
+	return h.Fleet.Connect(ctx, name)
+}
 
 // Disconnect stops a server until it is connected again.
 func (h *Host) Disconnect(ctx context.Context, name string) error {
+	if err := h.refreshIfChanged(ctx); err != nil {
+		return err
+	}
 	return h.Fleet.Disconnect(ctx, name)
 }
