@@ -44,6 +44,9 @@ func Find(env Env, dir string) (Dirs, error) {
 		return Dirs{}, fmt.Errorf("find the working folder: %w", err)
 	}
 	d := Dirs{Env: env, Home: filepath.Clean(env.Get(homeVar)), Dir: dir, Root: gitRoot(dir)}
+	if home, err := filepath.EvalSymlinks(d.Home); err == nil && home == d.Root {
+		d.Home = home // else the user's files would count twice, once as the project's
+	}
 	d.UserConfig = d.base("XDG_CONFIG_HOME", ".config")
 	d.UserApps = d.UserConfig
 	d.Config = filepath.Join(d.UserConfig, "harness")

@@ -26,6 +26,13 @@ func TestFind(t *testing.T) {
 			t.Errorf("Short(%s) = %s", path, got)
 		}
 	}
+	link := filepath.Join(t.TempDir(), "home")
+	if err := os.Symlink(root, link); err != nil {
+		t.Fatal(err)
+	}
+	if d, err := Find(Env{"HOME=" + link}, dir); err != nil || d.Home != d.Root {
+		t.Errorf("a linked home that is the project has two names: %+v, %v", d, err)
+	}
 	if _, err := Find(nil, dir); err == nil {
 		t.Error("no home is no error")
 	}
