@@ -3,6 +3,7 @@ package conn
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -43,44 +44,88 @@ func readLine(r *bufio.Reader, limit int) (line []byte, long *outline, err error
 	}
 }
 
-// An outline is a JSON object with everything nested left out, as in
-// {"result":{},"id":7}. It tells whose answer a message of any size was.
-type outline struct {
-	kept            []byte
+// A nesting follows the brackets and quotes of JSON, valid or not.
+type nesting struct {
 	depth           int
 	quoted, escaped bool
 }
 
+func (n *nesting) step(b byte) {
+	switch {
+	case n.escaped:
+		n.escaped = false
+	case n.quoted:
+		n.escaped, n.quoted = b == '\\', b != '"'
+	case b == '"':
+		n.quoted = true
+	case b == '{' || b == '[':
+		n.depth++
+	case b == '}' || b == ']':
+		n.depth--
+	}
+}
+
+// objectAround returns the bounds of the outermost object that holds line[at],
+// or of the text up to it if none does. One that is never closed ends with the line.
+func objectAround(line []byte, at int) (start, end int) {
+	for end <= at {
+		open := bytes.IndexByte(line[end:at], '{')
+		if open < 0 {
+			return 0, at + 1
+		}
+		start = end + open
+		n := nesting{depth: 1}
+		for end = start + 1; end < len(line) && n.depth > 0; end++ {
+			n.step(line[end])
+		}
+	}
+	return start, end
+}
+
+// An outline is a JSON object with everything nested and every long text left
+// out, as in {"result":{},"id":7}. It tells whose answer a message of any size was.
+type outline struct {
+	nesting
+	kept []byte
+	text int // where the latest text begins in kept
+}
+
 func (o *outline) add(data []byte) {
+	const maxText, maxKept = 256, 4096
 	for _, b := range data {
-		before := o.depth
-		switch {
-		case o.escaped:
-			o.escaped = false
-		case o.quoted:
-			o.escaped, o.quoted = b == '\\', b != '"'
-		case b == '"':
-			o.quoted = true
-		case b == '{' || b == '[':
-			o.depth++
-		case b == '}' || b == ']':
-			o.depth--
+		before := o.nesting
+		o.step(b)
+		if min(before.depth, o.depth) > 1 || max(before.depth, o.depth) < 1 || len(o.kept) >= maxKept {
+			continue
 		}
-		if min(before, o.depth) <= 1 && max(before, o.depth) >= 1 && len(o.kept) < 4096 {
-			o.kept = append(o.kept, b)
+		if !before.quoted {
+			o.text = len(o.kept) + 1
+		} else if len(o.kept)-o.text >= maxText {
+			if o.quoted {
+				continue
+			}
+			o.kept = o.kept[:o.text]
 		}
+		o.kept = append(o.kept, b)
 	}
 }
 
 // refusal returns an error to stand in for the message, or nil if the message
 // was no response.
 func (o *outline) refusal(why string) *jsonrpc.Response {
-	msg, err := jsonrpc.DecodeMessage(o.kept)
-	r, ok := msg.(*jsonrpc.Response)
-	if err != nil || !ok {
+	var m struct {
+		Version json.RawMessage `json:"jsonrpc"`
+		Method  json.RawMessage `json:"method"`
+		ID      float64         `json:"id"` // ours are numbers, from 1
+	}
+	if json.NewDecoder(bytes.NewReader(o.kept)).Decode(&m) != nil || m.Version == nil || m.Method != nil || m.ID == 0 {
 		return nil
 	}
-	return &jsonrpc.Response{ID: r.ID, Error: &jsonrpc.Error{Code: codeUnreadable, Message: why}}
+	id, err := jsonrpc.MakeID(m.ID)
+	if err != nil {
+		return nil
+	}
+	return &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: codeUnreadable, Message: why}}
 }
 
 // malformed is refusal for a message that did not decode.

@@ -34,21 +34,49 @@ func TestOversizedLineKeepsItsIDAndSparesTheNext(t *testing.T) {
 	})
 }
 
+func (s *stdio) take(line string) jsonrpc.Message {
+	s.rest = []byte(line)
+	return s.next()
+}
+
+func TestNoMessageIsLostAmongJunkOnItsLine(t *testing.T) {
+	junk := rapid.SampledFrom([]string{"", " ", "Working...", `{"level":"info","text":"}"}`, "[", "],", `no "jsonrpc" here`, `it's "odd`})
+	rapid.Check(t, func(t *rapid.T) {
+		line, count := junk.Draw(t, "junk"), rapid.IntRange(1, 4).Draw(t, "count")
+		for id := 1; id <= count; id++ {
+			line += fmt.Sprintf(`{"result":{"jsonrpc":"{"},"id":%d,"jsonrpc":"2.0"}`, id) + junk.Draw(t, "junk")
+		}
+		s := stdio{c: newConn(Options{Output: &Output{}}), rest: []byte(line)}
+		for id := 1; id <= count; id++ {
+			if r, ok := s.next().(*jsonrpc.Response); !ok || r.Error != nil || r.ID.Raw() != int64(id) {
+				t.Fatalf("message %d of %s is %v", id, line, r)
+			}
+		}
+		if msg := s.next(); msg != nil {
+			t.Fatalf("%s has one more: %v", line, msg)
+		}
+	})
+}
+
 func TestLinesOnStdout(t *testing.T) {
 	deep := strings.Repeat("[", 2000) + strings.Repeat("]", 2000)
 	for line, want := range map[string]string{
-		`{"jsonrpc":"2.0","id":1,"result":{}}`:                        "result",
-		`Starting...{"jsonrpc":"2.0","id":1,"result":{}}`:             "result noise",
-		`{"id":1,"result":"a log line"}`:                              "nothing noise",
-		`[INFO] ready {`:                                              "nothing noise",
-		`{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}`:                 "error noise",
-		`{"jsonrpc":"2.0","id":1,"result":{"a":` + deep + `}}`:        "error noise",
-		`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}`: "nothing",
+		`{"jsonrpc":"2.0","id":1,"result":{}}`:                                      "result",
+		`Starting...{"jsonrpc":"2.0","id":1,"result":{}}`:                           "result noise",
+		`{"id":1,"result":"a log line"}`:                                            "nothing noise",
+		`[INFO] ready {`:                                                            "nothing noise",
+		`{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}`:                               "error noise",
+		`{"jsonrpc":"2.0","id":1,"result":{"a":` + deep + `}}`:                      "error noise",
+		`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}`:               "nothing",
+		`{"jsonrpc":"2.0","id":1,"error":"boom"}`:                                   "error noise",
+		`{"jsonrpc":"2.0","error":"` + strings.Repeat(`\u00e9`, 2000) + `","id":1}`: "error noise",
+		`{"jsonrpc":"2.0","id":1,"method":7}`:                                       "nothing noise",
+		`{"level":"info"}{"jsonrpc":"2.0","id":1,"result":{}}`:                      "result noise",
 		``: "nothing",
 	} {
 		s := stdio{c: newConn(Options{Output: &Output{}, Log: hclog.NewNullLogger()})}
 		got := "nothing"
-		if r, ok := s.decode([]byte(line), nil).(*jsonrpc.Response); ok {
+		if r, ok := s.take(line).(*jsonrpc.Response); ok {
 			got = map[bool]string{true: "result", false: "error"}[r.Error == nil]
 		}
 		if len(s.c.Warnings()) > 0 {
@@ -80,7 +108,7 @@ func TestOurOwnMessagesInAServersLogAreJunk(t *testing.T) {
 		"Working..." + message(`"id":1,"result":{"content":[]}`): true,
 		"Working..." + message(`"id":1,"method":"roots/list"`):   true,
 	} {
-		if got := s.decode([]byte(line), nil) != nil; got != taken {
+		if got := s.take(line) != nil; got != taken {
 			t.Errorf("%s: taken for the server's: %v", line, got)
 		}
 	}

@@ -24,12 +24,16 @@ import (
 // each other. It runs out only if one of them is not coming.
 const lastWords = 500 * time.Millisecond
 
+// versionKey is in every message.
+const versionKey = `"jsonrpc"`
+
 // stdio is the transport to a process that the keeper has started.
 type stdio struct {
 	c                     *Conn
 	process               *proc.Process
 	stdin, stdout, stderr *os.File
 	lines                 *bufio.Reader
+	rest                  []byte // of the latest line
 	echoes                echoes
 	writing               chan struct{} // held for the whole of a message
 	stderrDone            chan struct{}
@@ -104,47 +108,63 @@ func (s *stdio) SessionID() string { return "" }
 
 func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 	for {
-		line, long, err := readLine(s.lines, s.c.o.Limits.Message)
-		if msg := s.decode(bytes.TrimSpace(line), long); msg != nil {
+		if msg := s.next(); msg != nil {
 			return msg, nil
 		}
-		if err != nil {
+		line, long, err := readLine(s.lines, s.c.o.Limits.Message)
+		if long != nil {
+			if r := s.c.oversized(long); r != nil {
+				return r, nil
+			}
+		}
+		if s.rest = bytes.TrimSpace(line); len(s.rest) == 0 && err != nil {
 			return nil, s.ended("it closed its output")
 		}
 	}
 }
 
-// decode returns the message in a line, or nil after noting what else it was.
-func (s *stdio) decode(line []byte, long *outline) jsonrpc.Message {
-	if long != nil {
-		if r := s.c.oversized(long); r != nil {
-			return r
+// next takes a message from the rest of the line, or returns nil if it has none.
+// Whatever is printed without a newline shares a line with the next message.
+func (s *stdio) next() jsonrpc.Message {
+	for len(s.rest) > 0 {
+		line := s.rest
+		s.rest = nil
+		first := bytes.Index(line, []byte(versionKey))
+		if first < 0 {
+			s.c.junk("stdout", line)
+			return nil
 		}
-		return nil
+		// The usual line holds one message, and need not be searched for its end.
+		if line[0] == '{' && !bytes.Contains(line[first+1:], []byte(versionKey)) {
+			if msg, err := jsonrpc.DecodeMessage(line); err == nil && !s.echoes.has(msg, false) {
+				return msg
+			}
+		}
+		start, end := objectAround(line, first)
+		s.rest = bytes.TrimSpace(line[end:])
+		if msg := s.decode(line[:end], start); msg != nil {
+			return msg
+		}
 	}
-	if len(line) == 0 {
-		return nil
-	}
-	// Text printed without a newline ends up in front of the next message.
-	at := bytes.IndexByte(line, '{')
-	if at < 0 {
-		s.c.junk("stdout", line)
-		return nil
-	}
-	msg, err := jsonrpc.DecodeMessage(line[at:])
-	switch {
-	case err == nil && !s.echoes.has(msg, at > 0):
-		if at > 0 {
-			s.c.junk("stdout", line[:at])
+	return nil
+}
+
+// decode returns the message that begins at start, or nil after noting what else it was.
+func (s *stdio) decode(line []byte, start int) jsonrpc.Message {
+	msg, err := jsonrpc.DecodeMessage(line[start:])
+	if err == nil && !s.echoes.has(msg, start > 0) {
+		if start > 0 {
+			s.c.junk("stdout", line[:start])
 		}
 		return msg
-	case err != nil && at == 0:
+	}
+	if err != nil && start == 0 {
 		if r := malformed(line); r != nil {
 			s.c.junk("stdout", line)
 			return r
 		}
 		var o outline
-		if o.add(line); bytes.Contains(o.kept, []byte(`"jsonrpc"`)) && bytes.Contains(o.kept, []byte(`"error"`)) {
+		if o.add(line); bytes.Contains(o.kept, []byte(versionKey)) && bytes.Contains(o.kept, []byte(`"error"`)) {
 			s.c.probe.refused() // an error with a null id
 			s.c.note("stdout", line)
 			return nil
