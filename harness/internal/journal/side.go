@@ -46,7 +46,7 @@ func (j *Journal) keep(r api.Result, limit int) (*Result, error) {
 		if tooHeavy {
 			start += fmt.Sprintf("\n[Media beyond %d MB was left out.]", maxMedia>>20)
 		}
-		stored.Result.Content = append(api.TextResult(start).Content, media...)
+		stored.Result.Content = slices.Concat(api.TextResult(start).Content, media)
 	}
 	var err error
 	if tooLong {

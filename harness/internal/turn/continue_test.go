@@ -89,15 +89,18 @@ func TestAnyHistoryContinuesOnEveryWire(t *testing.T) {
 }
 
 func TestBadRepairPluginIsNamedAndStoodInFor(t *testing.T) {
-	for want, answer := range map[string]func() (sdk.RepairAnswer, error){
-		"it broke":            func() (sdk.RepairAnswer, error) { return sdk.RepairAnswer{}, errors.New("it broke") },
-		"left missing_result": func() (sdk.RepairAnswer, error) { return sdk.RepairAnswer{Edits: []sdk.Edit{}}, nil },
-		"lose a started call": func() (sdk.RepairAnswer, error) {
-			return sdk.RepairAnswer{Edits: []sdk.Edit{{Op: "drop", Message: "2"}}}, nil
-		},
+	for want, answer := range map[string]struct {
+		edits []sdk.Edit
+		err   error
+	}{
+		"it broke":            {err: errors.New("it broke")},
+		"left missing_result": {edits: []sdk.Edit{}},
+		"lose a started call": {edits: []sdk.Edit{{Op: "drop", Message: "2"}}},
 	} {
 		r := newRig(t)
-		r.repairs = sdk.Plugin{Name: "bad", Repair: func(*sdk.Host, sdk.RepairRequest) (sdk.RepairAnswer, error) { return answer() }}
+		r.repairs = sdk.Plugin{Name: "bad", Repair: func(*sdk.Host, sdk.RepairRequest) (sdk.RepairAnswer, error) {
+			return sdk.RepairAnswer{Edits: answer.edits}, answer.err
+		}}
 		must(0, r.Journal.Say(&transcript.Message{Role: transcript.Assistant, Blocks: []transcript.Block{{Kind: transcript.Call, CallID: "x", Name: "echo"}}}))
 		must(0, r.Journal.Judge(api.Call{ID: "x"}, journal.Verdict{Allowed: true}))
 		r.turn("go")
