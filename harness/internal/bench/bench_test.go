@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"crypto/rand"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,7 +23,8 @@ func BenchmarkFirstRequest(b *testing.B) {
 		{"no_servers", 0, nil, nil},
 		{"18_known", 18, nil, nil},
 		{"18_strict", 18, []string{"--strict"}, nil},
-		{"18_after_an_edit", 18, nil, func(w *world) { w.declare(18, rand.Text()) }},
+		{"18_after_a_new_timeout", 18, nil, func(w *world) { w.declare(18, entry{Timeout: 60_000 + rand.N(60_000)}) }},
+		{"18_after_a_new_variable", 18, nil, func(w *world) { w.declare(18, entry{Env: map[string]int{"N": rand.Int()}}) }},
 		{"1_on_an_empty_cache", 1, nil, func(w *world) {
 			if err := os.RemoveAll(filepath.Join(w.home, ".cache")); err != nil {
 				w.b.Fatal(err)

@@ -53,25 +53,26 @@ func newWorld(b *testing.B, binary string, servers int) *world {
 	model := httptest.NewServer(w)
 	b.Cleanup(model.Close)
 	w.url = model.URL
-	w.declare(servers, "")
+	w.declare(servers, entry{})
 	w.run("--strict")
 	return w
 }
 
-// declare gives the first server an extra variable, if edit is not empty.
-func (w *world) declare(count int, edit string) {
-	type entry struct {
-		Command string            `json:"command"`
-		Args    []string          `json:"args"`
-		Env     map[string]string `json:"env,omitempty"`
-	}
-	servers := map[string]entry{}
+type entry struct {
+	Command string         `json:"command"`
+	Args    []string       `json:"args"`
+	Env     map[string]int `json:"env,omitempty"`     // a change makes it a server with no history
+	Timeout int            `json:"timeout,omitempty"` // a change leaves it known
+}
+
+// declare gives the first server the further fields of first.
+func (w *world) declare(count int, first entry) {
+	servers := map[string]entry{"s0": first}
 	for i := range count {
-		var e entry
-		if e.Command, e.Args = mcpserver.Command("--name", fmt.Sprint("s", i)); i == 0 && edit != "" {
-			e.Env = map[string]string{"EDIT": edit}
-		}
-		servers[fmt.Sprint("s", i)] = e
+		name := fmt.Sprint("s", i)
+		e := servers[name]
+		e.Command, e.Args = mcpserver.Command("--name", name)
+		servers[name] = e
 	}
 	data, err := json.Marshal(map[string]map[string]entry{"mcpServers": servers})
 	if err == nil && count > 0 {

@@ -70,12 +70,6 @@ func Parse(data []byte, format string) (json.RawMessage, error) {
 	return parse(bytes.NewReader(data), int64(len(data)), format, nil)
 }
 
-// Pick returns the parts of doc that the pointers name, in place. A pointer to
-// nothing leaves no trace, and no pointers mean all of doc.
-func Pick(doc json.RawMessage, pointers []string) (json.RawMessage, error) {
-	return parse(bytes.NewReader(doc), int64(len(doc)), "json", pointers)
-}
-
 // ReadFile returns the bytes of a regular file of at most 4 MiB.
 func ReadFile(path string) ([]byte, error) {
 	f, size, err := open(path)

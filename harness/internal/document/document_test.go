@@ -1,6 +1,7 @@
 package document
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -126,6 +127,9 @@ func TestLimits(t *testing.T) {
 }
 
 func TestPick(t *testing.T) {
+	pick := func(doc string, pointers ...string) (json.RawMessage, error) {
+		return parse(strings.NewReader(doc), int64(len(doc)), "json", pointers)
+	}
 	const doc = `{"a": {"b": 1, "c": {}}, "d/e": {"~f": 2}, "list": [1, {"x": 2, "y": 3}, 4], "r": {"s": 1}, "r": {"t": 2}, "n": null}`
 	for pointers, want := range map[string]string{
 		"/a/b":                `{"a":{"b":1}}`,
@@ -136,14 +140,14 @@ func TestPick(t *testing.T) {
 		"/list/1/y":           `{"list":[null,{"y":3}]}`,
 		"/a/z /a/b/z /z /r/s": `{}`,
 	} {
-		if got, err := Pick([]byte(doc), strings.Fields(pointers)); err != nil || string(got) != want {
+		if got, err := pick(doc, strings.Fields(pointers)...); err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v; want %s", pointers, got, err, want)
 		}
 	}
-	if _, err := Pick([]byte(doc), []string{"a"}); !errors.Is(err, errors.ErrUnsupported) {
+	if _, err := pick(doc, "a"); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a pointer with no slash: %v", err)
 	}
-	if _, err := Pick([]byte(`{"a": 1, "b": [1 2]}`), []string{"/a"}); err == nil {
+	if _, err := pick(`{"a": 1, "b": [1 2]}`, "/a"); err == nil {
 		t.Error("a syntax error outside the pick went unnoticed")
 	}
 }

@@ -85,7 +85,7 @@ func (j *Journal) Begin(model, key string, prompt *transcript.Message) (int, err
 }
 
 func (j *Journal) title(prompt *transcript.Message) string {
-	return text.Cut(text.Line(text.Prefix(j.secrets.Redact(prompt.Text()), 8*maxTitle)), maxTitle)
+	return text.Excerpt(j.secrets.Redact(prompt.Text()), maxTitle)
 }
 
 // Say adds a message to the history.

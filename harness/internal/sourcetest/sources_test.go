@@ -158,6 +158,13 @@ func TestBusyPartsAreNotRead(t *testing.T) {
 		return fmt.Sprintf(`{"numStartups": %d, "mcpServers": {"a": {"command": "a"}},
 			"projects": {"/other": {"mcpServers": {"b%[1]d": {}}}, %q: {"lastCost": %[1]d, "mcpServers": {}}}}`, busy, plugintest.Root)
 	}
+	saved := func(n int) string {
+		name := filepath.Join(t.TempDir(), "state.json")
+		if err := os.WriteFile(name, []byte(state(n)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return name
+	}
 	reads := 0
 	for _, p := range sources.All() {
 		host := func(function string, request []byte) []byte {
@@ -169,8 +176,8 @@ func TestBusyPartsAreNotRead(t *testing.T) {
 				return abi.Encode(nil, &sdk.Error{Code: sdk.CodeNotFound})
 			}
 			reads++
-			before, err := document.Pick([]byte(state(1)), doc.Pick)
-			if after, _ := document.Pick([]byte(state(2)), doc.Pick); string(before) != string(after) {
+			before, err := document.Read(saved(1), "", doc.Pick)
+			if after, _ := document.Read(saved(2), "", doc.Pick); string(before) != string(after) {
 				t.Errorf("%s read %s, then %s", p.Name, before, after)
 			}
 			return abi.Encode(map[string]json.RawMessage{"value": before}, err)

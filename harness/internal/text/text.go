@@ -49,6 +49,9 @@ func Cut(s string, n int) string {
 	return Prefix(s, n) + "…"
 }
 
+// Excerpt returns the start of s as one line of about n bytes, however long s is.
+func Excerpt(s string, n int) string { return Cut(Line(Prefix(s, 8*n)), n) }
+
 // Count returns "1 server" or "2 servers".
 func Count(n int, noun string) string {
 	if n == 1 {

@@ -151,5 +151,5 @@ func fate(ctx context.Context, j *job, result api.Result) string {
 	case ctx.Err() != nil:
 		return "was interrupted, and may have run"
 	}
-	return "failed: " + text.Cut(text.Line(text.Prefix(result.Text(), 1000)), 200)
+	return "failed: " + text.Excerpt(result.Text(), 200)
 }

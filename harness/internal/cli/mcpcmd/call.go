@@ -13,7 +13,6 @@ import (
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/cli/app"
 	"github.com/harness/harness/harness/internal/host"
-	"github.com/harness/harness/harness/internal/secret"
 	"github.com/harness/harness/harness/internal/text"
 )
 
@@ -57,19 +56,9 @@ func readArguments(ctx context.Context, stdin io.Reader, words []string) (json.R
 	}
 	data := []byte(words[0])
 	if words[0] == "-" {
-		done := make(chan error, 1)
-		go func() {
-			var err error
-			data, err = io.ReadAll(io.LimitReader(stdin, maxArguments+1))
-			done <- err
-		}()
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case err := <-done:
-			if err != nil {
-				return nil, fmt.Errorf("read the arguments from stdin: %w", err)
-			}
+		var err error
+		if data, err = app.ReadAll(ctx, stdin, maxArguments); err != nil {
+			return nil, fmt.Errorf("read the arguments from stdin: %w", err)
 		}
 	}
 	if len(data) > maxArguments {
@@ -145,7 +134,7 @@ func call(ctx context.Context, a *app.App, h *host.Host, c api.Call) error {
 	if err != nil {
 		return err
 	}
-	result = masked(result, a.Secrets.Redact)
+	result = a.Secrets.RedactResult(result)
 	if err := a.Print(result, func(w io.Writer) { fmt.Fprintln(w, strings.TrimSuffix(result.Text(), "\n")) }); err != nil {
 		return err
 	}
@@ -158,23 +147,4 @@ func call(ctx context.Context, a *app.App, h *host.Host, c api.Call) error {
 		return app.ErrFailed
 	}
 	return nil
-}
-
-// masked hides the secrets that a server repeats in its result.
-func masked(r api.Result, redact func(string) string) api.Result {
-	r.Content = api.List(slices.Clone(r.Content))
-	for i, part := range r.Content {
-		r.Content[i].Text, r.Content[i].URI = redact(part.Text), redact(part.URI)
-		if part.Resource != nil {
-			resource := *part.Resource
-			resource.Text, resource.URI = redact(resource.Text), redact(resource.URI)
-			r.Content[i].Resource = &resource
-		}
-	}
-	for _, value := range []*json.RawMessage{&r.Structured, &r.Meta} {
-		if *value = json.RawMessage(redact(string(*value))); len(*value) > 0 && !json.Valid(*value) {
-			*value = json.RawMessage(`"` + secret.Hidden + `"`) // the secret was no string
-		}
-	}
-	return r
 }

@@ -71,7 +71,7 @@ func settle(ctx context.Context, a *app.App, h *host.Host) error {
 
 // showProgress keeps one line on a terminal up to date, until stop.
 func showProgress(a *app.App, h *host.Host) (stop func()) {
-	if !app.Terminal(a.Err) || a.Dirs.Env.Get("TERM") == "dumb" {
+	if !a.Live() {
 		return func() {}
 	}
 	// The cursor goes back to the start, so that any other line for stderr is written over this one.

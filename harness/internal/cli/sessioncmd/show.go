@@ -52,7 +52,7 @@ func printItem(w io.Writer, item *journal.Item, full bool) {
 		if full {
 			return s
 		}
-		return text.Cut(text.Line(text.Prefix(s, 4*brief)), brief)
+		return text.Excerpt(s, brief)
 	}
 	switch item.Kind {
 	case "user":

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	quickjson "github.com/segmentio/encoding/json"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/text"
@@ -104,7 +105,8 @@ func decodeResult(raw json.RawMessage) (api.Result, error) {
 	}
 	var err error
 	// One pass does for a result that is sound, and that cannot have too many parts.
-	if bytes.Count(raw, []byte(",")) >= maxParts || json.Unmarshal(raw, &whole) != nil ||
+	// The SDK's decoder takes a long text several times faster than encoding/json.
+	if bytes.Count(raw, []byte(",")) >= maxParts || quickjson.Unmarshal(raw, &whole) != nil ||
 		slices.ContainsFunc(whole.Content, func(c api.Content) bool { return !known(c) }) {
 		var lenient struct {
 			typed

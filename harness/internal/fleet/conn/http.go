@@ -12,14 +12,13 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/fleet/oauth"
+	"github.com/harness/harness/harness/internal/retry"
 )
 
 const (
@@ -221,7 +220,7 @@ func (g gate) judge(req *http.Request, resp *http.Response) (*http.Response, err
 	case status == http.StatusForbidden:
 		f.Class = Auth
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
-		f.Class, f.RetryAfter = Transient, retryAfter(resp.Header.Get("Retry-After"))
+		f.Class, f.RetryAfter = Transient, retry.After(resp.Header)
 		if status >= 500 {
 			g.c.Doubt()
 		}
@@ -236,14 +235,4 @@ func (g gate) judge(req *http.Request, resp *http.Response) (*http.Response, err
 		g.c.Doubt()
 	}
 	return nil, f
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
 }

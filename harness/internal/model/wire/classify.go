@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/retry"
 	"github.com/harness/harness/harness/internal/text"
 )
 
@@ -102,12 +103,12 @@ func classify(status int, header http.Header, body []byte) *model.Error {
 	f := parseFault(body)
 	if !f.found {
 		if status == http.StatusOK {
-			return &model.Error{Class: model.Access, Status: status, Message: "the answer is not an event stream: " + excerpt(string(body), 200)}
+			return &model.Error{Class: model.Access, Status: status, Message: "the answer is not an event stream: " + text.Excerpt(string(body), 200)}
 		}
-		f.message = cmp.Or(excerpt(string(body), 200), http.StatusText(status))
+		f.message = cmp.Or(text.Excerpt(string(body), 200), http.StatusText(status))
 		f.signs = strings.ToLower(f.message)
 	}
-	e := &model.Error{Status: status, Message: excerpt(f.message, 1000), RetryAfter: max(0, cmp.Or(retryAfter(header), f.delay))}
+	e := &model.Error{Status: status, Message: text.Excerpt(f.message, 1000), RetryAfter: max(0, cmp.Or(retry.After(header), f.delay))}
 	if status == http.StatusOK && f.code >= 400 && f.code < 600 {
 		status = f.code
 	}
@@ -124,12 +125,10 @@ func classify(status int, header http.Header, body []byte) *model.Error {
 		e.Window = window(f.signs)
 	}
 	if f.param != "" && !strings.Contains(e.Message, f.param) {
-		e.Message += " (" + excerpt(f.param, 200) + ")"
+		e.Message += " (" + text.Excerpt(f.param, 200) + ")"
 	}
 	return e
 }
-
-func excerpt(s string, n int) string { return text.Cut(text.Line(text.Prefix(s, 4*n)), n) }
 
 func (f fault) class(status int) model.Class {
 	switch {
@@ -173,20 +172,6 @@ func statusClass(status int) model.Class {
 		return model.BadRequest
 	}
 	return model.Access
-}
-
-func retryAfter(header http.Header) time.Duration {
-	const most = float64(365 * 24 * time.Hour) // keeps the conversion in range
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
-		return time.Duration(min(ms*float64(time.Millisecond), most))
-	}
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds*float64(time.Second), most))
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 // window finds the model's real window in the text of an overflow, or returns 0.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/harness/harness/harness/internal/model"
+	"github.com/harness/harness/harness/internal/text"
 )
 
 // explain turns whatever ended a request into an error with a class and a next step.
@@ -42,7 +43,7 @@ func (c *Client) transportError(err error) *model.Error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // the URL may hold a secret
 	}
-	e := &model.Error{Class: model.Transient, Message: excerpt(err.Error(), 1000)}
+	e := &model.Error{Class: model.Transient, Message: text.Excerpt(err.Error(), 1000)}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		e.Class = model.Unreachable
 	}

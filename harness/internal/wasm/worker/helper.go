@@ -68,6 +68,7 @@ func (l *link) fail(e *sdk.Error) {
 // serve loads the module and answers requests until one fails.
 func serve(l *link, cache string) *sdk.Error {
 	ctx := context.Background()
+	debug.SetGCPercent(400) // most of what loading allocates stays in use
 	g, failed := load(ctx, l, (<-l.in).data, cache)
 	if failed != nil {
 		return failed
