@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/fake/machine"
+	"github.com/harness/harness/harness/internal/fake/mcpserver"
 	"github.com/harness/harness/harness/internal/fake/modelserver"
 	"github.com/harness/harness/harness/internal/host/pool"
 )
@@ -48,7 +52,11 @@ func (d *daemon) start(flags ...string) *daemon {
 	d.Must(err)
 	d.Must(cmd.Start())
 	d.cmd, d.flags = cmd, flags
-	d.t.Cleanup(func() { kill(cmd) })
+	d.t.Cleanup(func() {
+		if cmd.Process.Signal(os.Interrupt) == nil {
+			d.Must(cmd.Wait())
+		}
+	})
 	line, err := bufio.NewReader(out).ReadBytes('\n')
 	d.Must(err)
 	var hello struct{ URL, Token string }
@@ -63,8 +71,15 @@ func kill(cmd *exec.Cmd) {
 	}
 }
 
+// restart gives the daemon no chance to tidy up.
 func (d *daemon) restart() {
 	kill(d.cmd)
+	d.Await("its servers to end", func() bool {
+		return !slices.ContainsFunc(d.Events().Named("start"), func(e mcpserver.Event) bool {
+			p, err := os.FindProcess(e.Pid)
+			return err == nil && p.Signal(syscall.Signal(0)) == nil
+		})
+	})
 	d.start(d.flags...)
 }
 
@@ -188,10 +203,10 @@ func (d *daemon) follow(query string, header map[string]string) *stream {
 	return &stream{d, bufio.NewReader(response.Body), response.Body.Close}
 }
 
-// until returns the events up to the first of a type.
-func (s *stream) until(kind string) (events []event) {
+// until returns the events up to the first of one of the types.
+func (s *stream) until(kinds ...string) (events []event) {
 	s.d.t.Helper()
-	for len(events) == 0 || events[len(events)-1].Type != kind {
+	for len(events) == 0 || !slices.Contains(kinds, events[len(events)-1].Type) {
 		line, err := s.lines.ReadString('\n')
 		s.d.Must(err)
 		if data, ok := strings.CutPrefix(line, "data: "); ok {
@@ -201,8 +216,8 @@ func (s *stream) until(kind string) (events []event) {
 	return events
 }
 
-func (s *stream) next(kind string) event {
+func (s *stream) next(kinds ...string) event {
 	s.d.t.Helper()
-	events := s.until(kind)
+	events := s.until(kinds...)
 	return events[len(events)-1]
 }

@@ -70,8 +70,10 @@ func TestCardInChromium(t *testing.T) {
 	b.click(true, "#open-link-btn")
 	b.see(".card .banner", "wants to open https://modelcontextprotocol.io/")
 	b.click(true, "#send-message-btn")
-	b.await(false, query("#prompt")+".value", "This is message text.")
+	b.see(".card .banner", "This is message text.")
 	b.shoot("card-asks")
+	b.click(false, ".card .banner button")
+	b.await(false, query("#prompt")+".value", "This is message text.")
 
 	d.model.Play(calling("notes", "echo", `{"text": "from A"}`), modelserver.Step{Text: "A went on."})
 	b.say("")

@@ -117,7 +117,7 @@ func (f *folder) release() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.users--
-	f.watch(f.pool.fleetIdle, f.expire)
+	f.watch(fleetIdle, f.expire)
 }
 
 func (f *folder) expire() {

@@ -39,11 +39,10 @@ type Options struct {
 
 // A Pool is safe for concurrent use.
 type Pool struct {
-	o                      Options
-	fleetIdle, sessionIdle time.Duration
-	life                   context.Context // ends when the pool closes
-	end                    context.CancelFunc
-	working                sync.WaitGroup
+	o       Options
+	life    context.Context // ends when the pool closes
+	end     context.CancelFunc
+	working sync.WaitGroup
 
 	mu        sync.Mutex // taken after a session's or a folder's
 	folders   map[string]*folder
@@ -55,8 +54,7 @@ type Pool struct {
 // New returns a pool with nothing running.
 func New(o Options) *Pool {
 	p := &Pool{
-		o: o, fleetIdle: fleetIdle, sessionIdle: sessionIdle,
-		folders: map[string]*folder{}, sessions: map[string]*session{}, granted: map[string][]string{},
+		o: o, folders: map[string]*folder{}, sessions: map[string]*session{}, granted: map[string][]string{},
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p

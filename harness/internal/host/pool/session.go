@@ -135,10 +135,10 @@ func (s *session) load(ctx context.Context, admit func(*host.Host) error) error 
 func (s *session) release() {
 	s.users--
 	// A card that polls must not keep a terminal out of the session.
-	if s.turn.Load() == nil && time.Since(s.written) >= s.pool.sessionIdle {
+	if s.turn.Load() == nil && time.Since(s.written) >= sessionIdle {
 		s.pool.report(s.id, s.closeWriter())
 	}
-	s.watch(s.pool.sessionIdle, s.expire)
+	s.watch(sessionIdle, s.expire)
 }
 
 func (s *session) expire() {

@@ -58,8 +58,14 @@ export function renderCard({ path, onPrompt, onContext }) {
       "tools/call": (p) => relay("/card/call", { name: p.name, arguments: p.arguments }),
       "resources/read": (p) => relay("/card/read", { uri: p.uri }),
       "ui/message"(p) {
-        onPrompt(textOf(p));
-        return {};
+        // Not straight into the prompt box, where the person may be about to press Enter.
+        const text = textOf(p), use = () => {
+          fill(banner);
+          display("inline");
+          onPrompt(text);
+        };
+        if (text) offer(el("span", {}, `The card suggests a message: “${text}”`), button("Use it", use));
+        return { isError: !text };
       },
       "ui/update-model-context"(p) {
         onContext(card.server, textOf(p));

@@ -49,7 +49,7 @@ function row(server, trouble) {
         state === "connected" ? el("span.state.soft", {}, count(server.tools, "tool")) : el(`span.state.${style}`, {}, state.replace("_", " "))),
       state !== "connected" && server.reason && el("div.reason", {}, commands(server.reason))),
     el("div.more", {},
-      trouble?.hint && el("div.hint", {}, commands(trouble.hint)),
+      trouble?.hint && !trouble.hint.includes(" mcp logs ") && el("div.hint", {}, commands(trouble.hint)),
       el("div.soft", {}, facts.filter(Boolean).join(" · ")),
       active.includes(state) && [logs, el("div.row", {},
         state !== "connected" && change("Connect", "connect"),

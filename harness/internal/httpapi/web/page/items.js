@@ -20,7 +20,7 @@ export function renderItem(item, context) {
     case "end":
       return { node: end(item) };
     default:
-      return { node: el("details.aside", {}, el("summary.clip", {}, item.text)) };
+      return aside(item, context);
   }
 }
 
@@ -29,6 +29,11 @@ function message(item, { path }, node, format) {
   fill(node, format(item.text), item.cut && el("div", {}, button(`Show all ${size(item.size)}`, whole, "quiet")));
   if (item.cut && item.size < eager) whenSeen(node, () => whole().catch(warn));
   return { node };
+}
+
+function aside(item, context) {
+  const label = item.kind === "host" ? "A note from harness to the model" : `The history was changed: ${item.kind}`;
+  return { node: el("details.aside", {}, el("summary", {}, label), message(item, context, el("pre"), (text) => text).node) };
 }
 
 function end({ text, time, end: { stop, usage } }) {
@@ -46,7 +51,7 @@ function call(item, context) {
   const details = el("details", {},
     el("summary", {},
       el("div.row", {}, el(`span.dot.${style}`), el("span.clip", { title: c.summary }, c.summary), state),
-      item.text && el(`div.preview.clip.${c.is_error ? "bad" : ""}`, {}, item.text)),
+      item.text && el(`div.preview.clip.${c.is_error ? "bad" : ""}`, {}, refused ? item.text.split("\n")[0] : item.text)),
     more);
   const whole = async () => fill(more, verdict(c.verdict), body(await send("GET", context.path)));
   details.addEventListener("toggle", () => {

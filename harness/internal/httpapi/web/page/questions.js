@@ -19,7 +19,7 @@ function approve({ summary, diff, reason, rules }, answer) {
       choice("Allow once", "once", "primary"),
       rules.length > 0 && [choice("For this session", "session"), choice("Always", "always")],
       choice("Deny", "deny")),
-    rules.length > 0 && el("div.hint", {}, "For this session and Always allow ", rules.flatMap((rule) => [el("code", {}, rule), " "])));
+    rules.length > 0 && el("div.hint", {}, "“For this session” and “Always” add the rule ", rules.flatMap((rule) => [el("code", {}, rule), " "])));
 }
 
 function elicit({ server, message, schema, url }, answer) {

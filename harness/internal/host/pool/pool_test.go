@@ -1,0 +1,224 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"weak"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/harness/harness/harness/internal/api"
+	"github.com/harness/harness/harness/internal/dirs"
+	"github.com/harness/harness/harness/internal/host"
+	"github.com/harness/harness/harness/internal/secret"
+	"github.com/harness/harness/harness/internal/tools"
+)
+
+// A rig is a pool in fake time, where no server may run.
+type rig struct {
+	*Pool
+	t      *testing.T
+	dirs   dirs.Dirs
+	starts int
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// inBubble runs test with a pool whose model plays steps.
+func inBubble(t *testing.T, steps string, test func(*rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t, dirs: must(dirs.Find(dirs.Env{"HOME=" + t.TempDir(), "USERPROFILE=" + t.TempDir()}, t.TempDir()))}
+		r.write("steps.json", steps)
+		o := host.Options{Dirs: r.dirs, Log: hclog.NewNullLogger(), Secrets: &secret.Set{}, NoSources: true, Trust: true}
+		o.Flags.Model = "script/steps.json"
+		r.Pool = New(Options{Host: o, Started: func(*host.Host) { r.starts++ }, Report: func(p api.Problem) { t.Error(p) }})
+		test(r)
+		r.check(r.Close())
+	})
+}
+
+func (r *rig) check(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) write(name, content string) {
+	path := filepath.Join(r.dirs.Dir, name)
+	r.check(os.MkdirAll(filepath.Dir(path), 0o700))
+	r.check(os.WriteFile(path, []byte(content), 0o600))
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (r *rig) expect(id, state string, fleetRuns bool) {
+	r.t.Helper()
+	f := must(r.folder(""))
+	f.mu.Lock()
+	runs := f.host != nil
+	f.mu.Unlock()
+	if got := must(r.Snapshot(id, 0, 1)).State; got != state || runs != fleetRuns {
+		r.t.Errorf("the session is %s, and that the fleet runs is %v; want %s and %v", got, runs, state, fleetRuns)
+	}
+}
+
+// locked reports whether a terminal would be kept out of the session.
+func (r *rig) locked(id string) bool {
+	j, err := r.store(r.dirs).Open(id)
+	if err == nil {
+		r.check(j.Close())
+	}
+	return err != nil
+}
+
+func (r *rig) turn(id string, request Request) Ended {
+	request.Prompt = "go"
+	return must(must(r.Start(id, request)).Wait(r.t.Context()))
+}
+
+func (r *rig) use(do func(*host.Host)) {
+	r.check(r.Use(r.t.Context(), "", func(_ context.Context, h *host.Host) error {
+		do(h)
+		return nil
+	}))
+}
+
+func TestIdleSessionsUnloadAndIdleFleetsStop(t *testing.T) {
+	inBubble(t, `[{"text": "slow", "delay_ms": 3600000}]`, func(r *rig) {
+		id := must(r.Create("")).ID
+		r.expect(id, "unloaded", false)
+		gone, leave := context.WithCancel(r.t.Context())
+		leave()
+		if _, err := must(r.Start(id, Request{Prompt: "go"})).Wait(gone); err == nil {
+			r.t.Fatal("the turn did not outlive its client")
+		}
+		pass(time.Hour - time.Second)
+		r.expect(id, "running", true)
+		pass(time.Minute)
+		r.expect(id, "idle", true)
+		journal, wasLocked := weak.Make(r.sessions[id].writer.Session), r.locked(id)
+		pass(time.Second)
+		if r.expect(id, "unloaded", true); !wasLocked || r.locked(id) {
+			r.t.Errorf("that it was locked is %v, and that it is, %v", wasLocked, r.locked(id))
+		}
+		if runtime.GC(); journal.Value() != nil {
+			r.t.Error("the unloaded session is still in memory")
+		}
+
+		pass(9 * time.Minute)
+		r.use(func(*host.Host) {})
+		feed := must(r.Feed(""))
+		seq := feed.Seq()
+		pass(10*time.Minute - time.Second)
+		r.expect(id, "unloaded", true)
+		pass(time.Second)
+		r.expect(id, "unloaded", false)
+		if posts, _ := feed.After(seq); len(posts) != 1 || !strings.Contains(string(posts[0].JSON), "fleet_stopped") {
+			r.t.Errorf("the stop was told as %v", posts)
+		}
+		if r.turn(id, Request{}); r.starts != 2 {
+			r.t.Errorf("the fleet started %d times", r.starts)
+		}
+	})
+}
+
+func TestWhatLastsForTheProcessOutlastsAnIdleFleet(t *testing.T) {
+	inBubble(t, `[]`, func(r *rig) {
+		r.write(".harness/config.json", `{"effort": "low"}`)
+		r.use(func(h *host.Host) {
+			must(h.AddServer(r.t.Context(), host.Addition{Name: "added", Entry: json.RawMessage(`{"command": "x", "disabled": true}`)}))
+			if effort := h.View().Settings.Effort; effort != "low" {
+				r.t.Errorf("in a trusted project the effort is %q", effort)
+			}
+		})
+		pass(fleetIdle)
+		r.write(".harness/config.json", `{"effort": "high"}`)
+		r.use(func(h *host.Host) {
+			if state := h.Server("added").State; r.starts != 2 || state != api.State(api.Disabled) {
+				r.t.Errorf("after %d starts the added server is %s", r.starts, state)
+			}
+			if h.View().Settings.Effort == "high" {
+				r.t.Error("--trust was granted again, to a file that changed meanwhile")
+			}
+		})
+	})
+}
+
+func TestACardsLoadIsIdleLikeAnyOther(t *testing.T) {
+	inBubble(t, `[]`, func(r *rig) {
+		id := must(r.Create("")).ID
+		call := func() {
+			s := r.lock(id)
+			defer s.unlock()
+			r.check(s.load(r.t.Context(), func(*host.Host) error { return nil }))
+			s.release()
+		}
+		err := r.forCard(r.t.Context(), Grant{Session: id, Server: "gone"}, func(context.Context, *host.Host, *tools.Runner) error { return nil })
+		if r.expect(id, "unloaded", true); err == nil || r.starts != 0 {
+			r.t.Errorf("a card with no server got %v, and started %d fleets", err, r.starts)
+		}
+		r.turn(id, Request{})
+		for range 10 {
+			pass(sessionIdle / 2)
+			call()
+		}
+		if r.expect(id, "idle", true); r.locked(id) {
+			r.t.Error("a card that polls keeps the session's lock")
+		}
+		pass(sessionIdle)
+		r.expect(id, "unloaded", true)
+	})
+}
+
+const writing = `[{"calls": [{"name": "write", "arguments": {"path": "note.txt", "content": "x"}}]}, {"text": "{{last}}"}]`
+
+func TestConsentForASessionOutlastsItsUnloading(t *testing.T) {
+	inBubble(t, writing, func(r *rig) {
+		id := must(r.Create("")).ID
+		turn := must(r.Start(id, Request{Prompt: "go", Ask: true}))
+		pass(30 * time.Minute)
+		r.expect(id, "waiting", true)
+		r.check(r.Answer(must(r.Questions(""))[0].ID, Answer{Consent: api.AllowSession}))
+		first := must(turn.Wait(r.t.Context()))
+		pass(time.Hour)
+		r.expect(id, "unloaded", false)
+		r.check(os.Remove(filepath.Join(r.dirs.Dir, "note.txt")))
+		if again := r.turn(id, Request{Ask: true}); again.Text != first.Text {
+			r.t.Errorf("the call gave %q, and after the unloading %q", first.Text, again.Text)
+		}
+		if other := r.turn(must(r.Create("")).ID, Request{Ask: true}); !strings.Contains(other.Text, "nobody answered") {
+			r.t.Errorf("in another session it gave %q", other.Text)
+		}
+	})
+}
+
+func TestCloseInterruptsTurnsAndRefusesMore(t *testing.T) {
+	inBubble(t, writing, func(r *rig) {
+		id := must(r.Create("")).ID
+		turn := must(r.Start(id, Request{Prompt: "go", Ask: true}))
+		synctest.Wait()
+		r.check(r.Close())
+		if stop := must(turn.Wait(r.t.Context())).Stop; stop != api.StopInterrupted || r.locked(id) {
+			r.t.Errorf("the turn stopped with %s", stop)
+		}
+		if _, err := r.Start(id, Request{Prompt: "go"}); err == nil || api.AsError(err).Code != "shutting_down" {
+			r.t.Errorf("a later turn got %v", err)
+		}
+	})
+}
