@@ -80,7 +80,10 @@ func (v *view) printCall(e api.CallEnded, facts ...string) {
 		return
 	}
 	if e.Diff == "" {
-		v.print(tight, []string{callRow(markGood, e.Call, e.Summary, facts, outcome(e, v.name), v.width)})
+		v.print(tight, []string{callRow(markGood, e.Call, e.Summary, facts, outcome(e), v.width)})
+		if e.View != "" {
+			v.print(tight, []string{style.Dim.Of(style.Fit("  └ it has a card: run `"+v.name+" serve`, and open this session in its page", v.width))})
+		}
 		return
 	}
 	d := parseDiff(e.Diff)
@@ -91,11 +94,8 @@ func (v *view) printCall(e api.CallEnded, facts ...string) {
 }
 
 // outcome returns the start of a result, where that says something.
-func outcome(e api.CallEnded, program string) string {
-	switch {
-	case e.View != "":
-		return "its card is in `" + program + " serve`"
-	case e.Call.Name == "read":
+func outcome(e api.CallEnded) string {
+	if e.Call.Name == "read" {
 		return ""
 	}
 	first, _, more := strings.Cut(strings.TrimSpace(e.Preview), "\n")

@@ -94,7 +94,7 @@ func callLine(c api.CallEnded) string {
 	case c.IsError:
 		return "✗ " + line + ": " + text.Cut(text.Line(c.Preview), 200)
 	case c.View != "":
-		return "✓ " + line + "; its card is in the page of `harness serve`"
+		return "✓ " + line + ": " + text.Cut(text.Line(c.Preview), 200) + "\n  → it has a card: run `harness serve`, and open this session in its page"
 	}
 	return "✓ " + line
 }
