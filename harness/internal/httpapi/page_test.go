@@ -65,6 +65,7 @@ func TestCardInChromium(t *testing.T) {
 		t.Errorf("the card's call left session A %s, with %+v", s.State, s.Items)
 	}
 	checkSandbox(t, b)
+	checkBridge(t, b)
 
 	// What else the view may ask for waits for the person.
 	b.click(true, "#open-link-btn")
@@ -81,6 +82,7 @@ func TestCardInChromium(t *testing.T) {
 	if last := d.lastRequest(); !slices.Contains(last.Tools, "mcp__clock__get-time") || d.lastResult() != "notes echo: from A" || len(last.Results()) != 2 {
 		t.Errorf("A's next turn had the tools %v and the results %v", last.Tools, last.Results())
 	}
+	d.Contains(d.lastRequest().Text(), "This is message text.", "[From a card of the MCP server clock]\nrow 7 is selected")
 
 	b.click(false, "#archive")
 	b.see("#items", "This card is stopped: session "+a+" is archived")
@@ -117,6 +119,37 @@ func checkSandbox(t *testing.T, b *browser) {
 	if got := b.eval(false, "new URL("+query(".card iframe")+".src).origin === origin"); got != "false" {
 		t.Errorf("that the sandbox has the page's origin is %s", got)
 	}
+}
+
+// checkBridge asks, from inside the view, for what this one has no button for.
+func checkBridge(t *testing.T, b *browser) {
+	ask := func(method, params, want string) {
+		t.Helper()
+		got := b.eval(true, fmt.Sprintf(`new Promise((resolve) => {
+			const id = "test " + Math.random();
+			addEventListener("message", ({data}) => data.id === id && resolve(JSON.stringify(data)));
+			parent.postMessage({jsonrpc: "2.0", id, method: %q, params: %s}, "*");
+		})`, method, params))
+		if !strings.Contains(got, want) {
+			t.Errorf("%s %s gave %.300s", method, params, got)
+		}
+	}
+	ask("resources/read", `{uri: "ui://get-time/mcp-app.html"}`, "get-time-btn")
+	ask("tools/call", `{name: "echo"}`, "unknown_tool")
+	ask("constructor", `{}`, "-32601")
+	ask("ui/open-link", `{url: "javascript:alert(1)"}`, `"isError":true`)
+	ask("ui/download-file", `{contents: [{type: "resource", resource: {uri: "file:///report.csv", text: "a,b"}}]}`, `"isError":false`)
+	b.see(".card .banner", "report.csv (3 B)")
+	ask("ui/update-model-context", `{content: [{type: "text", text: "row 7 is selected"}]}`, `"result":{}`)
+	b.see("#contexts", "clock")
+	b.d.Await("the whole page", func() bool { // a click counts for a few seconds only
+		b.click(true, "#send-log-btn")
+		ask("ui/request-display-mode", `{mode: "fullscreen"}`, `"mode":`)
+		return b.eval(false, query(".card.fullscreen")) != "null"
+	})
+	b.shoot("card-fullscreen")
+	b.click(false, ".card .exit button")
+	b.await(false, query(".card.fullscreen"), "null")
 }
 
 func TestPageInChromium(t *testing.T) {

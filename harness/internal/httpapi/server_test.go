@@ -64,7 +64,7 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 		{turns, "", 400, "bad_request"},
 		{turns, `{"prompt": `, 400, "bad_request"},
 		{turns, `{"prompt": " "}`, 400, "empty_prompt"},
-		{turns, `{"prompt": "x", "modle": "y"}`, 422, "body.modle"},
+		{turns, `{"prompt": "x", "colour": "y"}`, 422, "body.colour"},
 		{turns + "?wait=maybe", `{"prompt": "x"}`, 422, "query.wait"},
 		{turns, `{"prompt": "x", "model": "nobody/x"}`, 400, "nobody"},
 		{turns, `{"prompt": "x", "images": ["aGk="]}`, 400, "bad_image"},

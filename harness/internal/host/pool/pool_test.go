@@ -21,7 +21,7 @@ import (
 	"github.com/harness/harness/harness/internal/tools"
 )
 
-// A rig is a pool in fake time, where no server may run.
+// A rig is a pool whose model plays steps.
 type rig struct {
 	*Pool
 	t      *testing.T
@@ -36,14 +36,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// inBubble runs test with a pool whose model plays steps.
+func newRig(t *testing.T, steps string) *rig {
+	r := &rig{t: t, dirs: must(dirs.Find(dirs.Env{"HOME=" + t.TempDir(), "USERPROFILE=" + t.TempDir()}, t.TempDir()))}
+	r.write("steps.json", steps)
+	o := host.Options{Dirs: r.dirs, Log: hclog.NewNullLogger(), Secrets: &secret.Set{}, NoSources: true, Trust: true}
+	o.Flags.Model = "script/steps.json"
+	r.Pool = New(Options{Host: o, Started: func(*host.Host) { r.starts++ }, Report: func(p api.Problem) { t.Error(p) }})
+	return r
+}
+
+// inBubble runs test in fake time, where no server may run.
 func inBubble(t *testing.T, steps string, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, dirs: must(dirs.Find(dirs.Env{"HOME=" + t.TempDir(), "USERPROFILE=" + t.TempDir()}, t.TempDir()))}
-		r.write("steps.json", steps)
-		o := host.Options{Dirs: r.dirs, Log: hclog.NewNullLogger(), Secrets: &secret.Set{}, NoSources: true, Trust: true}
-		o.Flags.Model = "script/steps.json"
-		r.Pool = New(Options{Host: o, Started: func(*host.Host) { r.starts++ }, Report: func(p api.Problem) { t.Error(p) }})
+		r := newRig(t, steps)
 		test(r)
 		r.check(r.Close())
 	})
