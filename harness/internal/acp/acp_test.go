@@ -100,15 +100,25 @@ func TestCancelKillAndLoad(t *testing.T) {
 }
 
 func TestAnEditorThatQuitsInterruptsItsTurn(t *testing.T) {
-	e := newEditor(t, calling("mcp__a__sleep", `{"ms": 600000}`))
-	e.Settings(`{"mcpServers": {%s}}`, e.Entry("a"))
-	e.start("--yes")
-	id, ended := e.open(e.Project), make(chan string)
-	go func() { ended <- e.say(id, "wait") }()
-	e.Await("the call", func() bool { return len(e.Events().Calls("sleep")) == 1 })
-	e.quit()
-	<-ended
-	e.Contains(e.Output(e.Program, "session", "show", "--json"), "outcome unknown", `"stop":"interrupted"`)
+	for _, first := range []string{"stdin", "stdout"} {
+		t.Run(first, func(t *testing.T) {
+			e := newEditor(t, calling("mcp__a__progress", `{"steps": 60000, "ms": 10}`))
+			e.Settings(`{"mcpServers": {%s}}`, e.Entry("a"))
+			e.start("--yes")
+			id, ended := e.open(e.Project), make(chan string)
+			go func() { ended <- e.say(id, "wait") }()
+			e.Await("the call", func() bool { return len(e.Events().Calls("progress")) == 1 })
+			if first == "stdout" {
+				e.Must(e.out.Close())
+				e.Await("the turn's end", func() bool {
+					return strings.Contains(e.Output(e.Program, "session", "show", "--json"), `"stop":"interrupted"`)
+				})
+			}
+			e.quit()
+			<-ended
+			e.Contains(e.Output(e.Program, "session", "show", "--json"), "outcome unknown", `"stop":"interrupted"`)
+		})
+	}
 }
 
 func TestTheEditorsServersAreItsSessionsAlone(t *testing.T) {
@@ -175,6 +185,7 @@ func TestEndingsAndRefusals(t *testing.T) {
 	e.Contains(e.say(id, " "), "-32602", "the prompt is empty")
 	e.Contains(e.send(id, acp.AudioBlock("", "audio/wav")), "-32602", "no audio")
 	e.Contains(e.send(id, acp.ImageBlock("?", "image/png")), "-32602", "not base64")
+	e.Contains(e.send(id, acp.ImageBlock("aGk=", "image/png")), "-32602", "it holds text/plain")
 	e.Contains(e.say(id, "d"), "stop: end_turn")
 
 	refused := func(dir string, servers ...acp.McpServer) string {

@@ -50,20 +50,34 @@ func Serve(ctx context.Context, o Options) error {
 	life, end := context.WithCancel(ctx)
 	a := &agent{o: o, life: life, sessions: map[acp.SessionId]*session{}}
 	in := &input{Reader: o.In, open: make(chan struct{})}
-	a.conn = acp.NewAgentSideConnection(a, o.Out, in)
+	a.conn = acp.NewAgentSideConnection(a, output{o.Out, end}, in)
 	a.conn.SetLogger(logs.Slog(o.Log))
 	close(in.open)
 	var err error
 	select {
 	case <-a.conn.Done():
 		err = in.failure()
-	case <-ctx.Done():
+	case <-life.Done():
 	}
 	a.mu.Lock()
 	end() // under the lock, so that no session opens after it
 	a.mu.Unlock()
 	a.working.Wait()
 	return err
+}
+
+// output takes a write that fails for the editor's leaving, which the SDK does not.
+type output struct {
+	io.Writer
+	gone func()
+}
+
+func (out output) Write(p []byte) (int, error) {
+	n, err := out.Writer.Write(p)
+	if err != nil {
+		out.gone()
+	}
+	return n, err
 }
 
 // input holds the SDK's reading back until the agent knows its connection, and

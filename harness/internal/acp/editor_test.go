@@ -3,6 +3,7 @@ package acp_test
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ type editor struct {
 	can   acp.ClientCapabilities
 	conn  *acp.ClientSideConnection
 	agent *exec.Cmd
+	out   io.Closer // of the agent
 	quit  func()
 
 	mu      sync.Mutex
@@ -51,7 +53,7 @@ func (e *editor) start(flags ...string) {
 	out, err := agent.StdoutPipe()
 	e.Must(err)
 	e.Must(agent.Start())
-	e.agent, e.conn = agent, acp.NewClientSideConnection(e, in, out)
+	e.agent, e.out, e.conn = agent, out, acp.NewClientSideConnection(e, in, out)
 	e.quit = sync.OnceFunc(func() {
 		e.Must(in.Close())
 		if err := agent.Wait(); err != nil && agent.ProcessState.Exited() {

@@ -30,7 +30,11 @@ func readPrompt(blocks []acp.ContentBlock) (host.Prompt, error) {
 			if err != nil {
 				return prompt, misuse("", "an image's data is not base64: %v", err)
 			}
-			prompt.Images = append(prompt.Images, api.Content{Type: "image", MIMEType: b.Image.MimeType, Data: data})
+			image, err := host.Image("in the prompt", data)
+			if err != nil {
+				return prompt, err
+			}
+			prompt.Images = append(prompt.Images, image)
 		case b.ResourceLink != nil:
 			words.WriteString(mention(b.ResourceLink.Uri))
 		case b.Resource != nil && b.Resource.Resource.TextResourceContents != nil:

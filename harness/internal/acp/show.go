@@ -21,7 +21,7 @@ const maxReplayed = 600
 func (s *session) send(update acp.SessionUpdate) {
 	select {
 	case <-s.agent.conn.Done():
-		return // writing to a closed stdout would end the process before the turn is on record
+		return // an editor that has hung up may never read it
 	default:
 	}
 	if err := s.agent.conn.SessionUpdate(context.Background(), acp.SessionNotification{SessionId: s.id, Update: update}); err != nil {

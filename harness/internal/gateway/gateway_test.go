@@ -194,6 +194,30 @@ func TestItNeverRunsItself(t *testing.T) {
 	}
 }
 
+func TestAClientThatStopsReadingEndsItsCalls(t *testing.T) {
+	m := machine.New(t)
+	m.Settings(`{"mcpServers": {%s}}`, m.Entry("a"))
+	cmd := m.Command(m.Program, "mcp", "serve", "--wait", "2m")
+	in, err := cmd.StdinPipe()
+	m.Must(err)
+	out, err := cmd.StdoutPipe()
+	m.Must(err)
+	m.Must(cmd.Start())
+	send := func(message string) {
+		_, err := fmt.Fprintf(in, `{"jsonrpc": "2.0", %s}`+"\n", message)
+		m.Must(err)
+	}
+	send(`"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}`)
+	send(`"method": "notifications/initialized"`)
+	send(`"id": 2, "method": "tools/call", "params": {"name": "mcp__a__sleep", "arguments": {"ms": 600000}}`)
+	m.Await("the call", func() bool { return len(m.Events().Calls("sleep")) == 1 })
+	m.Must(out.Close())
+	send(`"id": 3, "method": "ping"`)
+	if err := cmd.Wait(); !cmd.ProcessState.Exited() || len(m.Events().Named("cancelled")) != 1 {
+		t.Fatalf("it ended with %v, after %v", err, m.Events())
+	}
+}
+
 func TestInputThatIsNotMCP(t *testing.T) {
 	m := machine.New(t)
 	cmd := m.Command(m.Program, "mcp", "serve")
