@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"math"
 	"strings"
 	"time"
@@ -19,7 +18,7 @@ func (c *Chat) approve(ctx context.Context, a api.Approval) (api.Consent, error)
 	a.Call.Arguments = c.options.Secrets.RedactJSON(a.Call.Arguments)
 	q := &question{
 		title: approvalTitle(a), body: func(width int) []string { return approvalRows(a, width) },
-		options: []option{{label: "Yes"}}, escape: "interrupt", call: a.Call.ID,
+		options: []option{{label: "Yes"}}, escape: interrupts, call: a.Call.ID,
 	}
 	answers := []api.Consent{api.AllowOnce}
 	if len(a.Rules) > 0 {
@@ -31,9 +30,6 @@ func (c *Chat) approve(ctx context.Context, a api.Approval) (api.Consent, error)
 	c.show(func(v *view) {
 		if call := v.call(a.Call.ID); call != nil {
 			call.since = time.Now()
-		}
-		if j := v.mainJob(); j != nil && errors.Is(err, errDismissed) {
-			j.stop()
 		}
 	})
 	if err != nil {

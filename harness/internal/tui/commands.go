@@ -144,6 +144,9 @@ func (c *Chat) promptCommand(ctx context.Context, p fleet.Prompt, typed string) 
 		}
 	}
 	prompt.Text = strings.TrimSpace(prompt.Text)
+	if err := c.prepare(ctx); err != nil {
+		return err
+	}
 	return c.turn(ctx, prompt)
 }
 

@@ -195,21 +195,26 @@ func (f formField) ask(ctx context.Context, c *Chat, place string) (value json.R
 	return value, err
 }
 
-func (f formField) askSeveral(ctx context.Context, c *Chat, q *question, values []json.RawMessage) (json.RawMessage, error) {
+func (f formField) askSeveral(ctx context.Context, c *Chat, q *question, values []json.RawMessage) (value json.RawMessage, err error) {
 	q.form = checklist
 	for i, value := range values {
 		q.options[i].on = bytes.Contains(f.Default, value)
 	}
-	if err := c.ask(ctx, q); err != nil {
-		return nil, err
-	}
-	ticked := []json.RawMessage{}
-	for i, o := range q.options {
-		if o.on {
-			ticked = append(ticked, values[i])
+	q.check = func(string) (err error) {
+		ticked := []string{}
+		for i, o := range q.options {
+			if o.on {
+				ticked = append(ticked, string(values[i]))
+			}
 		}
+		// Where the schema wants some, an optional field with none is left out.
+		if value, err = f.checked([]byte("[" + strings.Join(ticked, ",") + "]")); len(ticked) == 0 && !f.required {
+			return nil
+		}
+		return err
 	}
-	return json.Marshal(ticked)
+	err = c.ask(ctx, q)
+	return value, err
 }
 
 // parse turns typed text into a value that the field's schema accepts.
@@ -219,16 +224,21 @@ func (f formField) parse(typed string) (json.RawMessage, error) {
 	} else if typed == "" {
 		return nil, nil
 	}
-	var value any = typed
-	if f.Type == "number" || f.Type == "integer" {
-		var number float64
-		if json.Unmarshal([]byte(typed), &number) != nil {
-			return nil, errors.New("that is no number")
-		}
-		value = number
+	if f.Type != "number" && f.Type != "integer" {
+		quoted, _ := json.Marshal(typed) // a string always encodes
+		return f.checked(quoted)
 	}
+	if json.Unmarshal([]byte(typed), new(float64)) != nil {
+		return nil, errors.New("that is no number")
+	}
+	return f.checked([]byte(typed))
+}
+
+// checked returns an answer if the field's schema accepts it.
+func (f formField) checked(answer json.RawMessage) (json.RawMessage, error) {
 	var schema jsonschema.Schema
-	if err := json.Unmarshal(f.schema, &schema); err != nil {
+	var value any
+	if err := errors.Join(json.Unmarshal(f.schema, &schema), json.Unmarshal(answer, &value)); err != nil {
 		return nil, err
 	}
 	resolved, err := schema.Resolve(nil)

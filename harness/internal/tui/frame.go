@@ -23,6 +23,7 @@ func (v *view) frame(now time.Time) screen.Frame {
 	rule := style.Dim.Of(strings.Repeat("─", v.width))
 	box := []string{rule}
 	if len(v.questions) > 0 {
+		v.questions[0].drawn(now)
 		rows, row, column := v.questionRows(v.questions[0])
 		box, f.Row, f.Column, f.NoCursor = append(box, rows...), 1+max(row, 0), column, row < 0
 	} else {
@@ -72,7 +73,7 @@ func (v *view) progress(now time.Time) []string {
 		rows = append([]string{""}, style.Indent("  ", wrapped[max(0, len(wrapped)-3):])...)
 	}
 	if len(v.questions) > 0 {
-		return append(rows, "")
+		return append(append(rows, ""), v.queued()...)
 	}
 	var running []string
 	for _, call := range v.calls {
@@ -87,11 +88,15 @@ func (v *view) progress(now time.Time) []string {
 			rows = append(rows, j.row(now))
 		}
 	}
-	var queued []string
+	return append(rows, v.queued()...)
+}
+
+func (v *view) queued() []string {
+	var rows []string
 	for _, line := range v.queue {
-		queued = append(queued, style.Dim.Of("  ↳ queued: "+v.clean(line[:min(len(line), 4*v.width)])))
+		rows = append(rows, style.Dim.Of("  ↳ queued: "+v.clean(line[:min(len(line), 4*v.width)])))
 	}
-	return append(rows, listed(queued)...)
+	return listed(rows)
 }
 
 func listed(rows []string) []string {

@@ -57,6 +57,9 @@ func (c *Chat) press(k key, now time.Time) {
 	if len(v.questions) > 0 || !c.pressMenu(k) {
 		c.pressDraft(k)
 	}
+	if len(v.questions) > 0 && v.draft.Empty() { // so that a second Enter answers nothing
+		v.questions[0].since, v.questions[0].settled = time.Time{}, false
+	}
 	c.suggest()
 }
 
@@ -128,7 +131,8 @@ func (c *Chat) submit() {
 	v.setDraft("")
 	v.history.add(line)
 	c.working.Go(func() { c.remember(line) })
-	if cmd.side {
+	// Before the first chat's question is answered, no command may start a server.
+	if cmd.side && v.started || cmd.name == "/exit" {
 		c.execute(line)
 		return
 	}

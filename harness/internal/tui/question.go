@@ -8,16 +8,25 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/harness/harness/harness/internal/text"
 	"github.com/harness/harness/harness/internal/tui/editor"
 	"github.com/harness/harness/harness/internal/tui/style"
 )
 
-const maxOptionRows = 8
+const (
+	maxOptionRows = 8
+	// settle is how long a question is on the screen before it takes an answer. A key
+	// that comes sooner was meant for what was there before.
+	settle = 300 * time.Millisecond
+)
 
 // errDismissed is the answer to a question that was closed with Esc.
 var errDismissed = errors.New("dismissed")
+
+// interrupts is the escape of a question that the turn does not go on without.
+const interrupts = "interrupt"
 
 // A form is the way in which a question is answered.
 type form int
@@ -36,12 +45,15 @@ type question struct {
 	body    func(width int) []string
 	form    form
 	options []option
-	check   func(answer string) error // of a field
-	escape  string                    // what Esc does, if not "cancel"
-	invited bool                      // the person expects it, so it takes keys at once
-	call    string                    // whose diff the body shows
+	check   func(typed string) error // refuses the answer to a field or a checklist
+	escape  string                   // what Esc does, if not "cancel"
+	invited bool                     // the person expects it, so it takes keys at once
+	call    string                   // whose diff the body shows
 
-	at      int // among the options that match
+	since   time.Time // when it was first drawn
+	settled bool      // it has been drawn for long enough
+	focused bool      // the person has left a draft to answer it
+	at      int       // among the options that match
 	input   editor.Editor
 	refused string // why check refused the input
 	chosen  int    // the answer, among all options
@@ -93,25 +105,41 @@ func (q *question) matches() []int {
 }
 
 // typing reports whether keys go on to the draft, so that what was meant for it approves nothing.
-func (v *view) typing(q *question) bool { return !q.invited && !v.draft.Empty() }
+func (v *view) typing(q *question) bool { return !q.invited && !q.focused && !v.draft.Empty() }
+
+// listening reports whether the next key can answer q.
+func (v *view) listening(q *question) bool { return q.invited || q.settled && !v.typing(q) }
+
+// drawn notes that q is in the frame of this time.
+func (q *question) drawn(now time.Time) {
+	if q.since.IsZero() {
+		q.since = now
+	}
+	q.settled = now.Sub(q.since) >= settle
+}
 
 // pressQuestion reports whether the key was the question's. The others are the draft's.
 func (v *view) pressQuestion(k key) bool {
 	q := v.questions[0]
 	matches := q.matches()
 	if answer, ok := q.inWords(v.draft.Shown()); ok && k.name == "enter" && v.typing(q) {
-		v.setDraft("")
-		q.chosen = answer
-		v.close(q, nil)
+		if q.settled {
+			v.setDraft("")
+			q.chosen = answer
+			v.close(q, nil)
+		}
 		return true
 	}
 	number, _ := strconv.Atoi(k.text) // 0 for other keys
 	switch {
 	case k.name == "esc", k.name == "ctrl+c":
 		v.close(q, errDismissed)
-	case v.typing(q):
-		q.invited = k.name == "up" || k.name == "down"
-		return q.invited
+		if j := v.mainJob(); j != nil && !q.invited && (k.name == "ctrl+c" || q.escape == interrupts) {
+			j.stop()
+		}
+	case !v.listening(q):
+		q.focused = q.settled && k.name == "down"
+		return q.focused
 	case len(matches) > 0 && (k.name == "up" || k.name == "ctrl+p" || k.name == "shift+tab"):
 		q.at = (q.at + len(matches) - 1) % len(matches)
 	case len(matches) > 0 && (k.name == "down" || k.name == "ctrl+n" || k.name == "tab"):
@@ -123,13 +151,13 @@ func (v *view) pressQuestion(k key) bool {
 			q.input.Insert(strings.NewReplacer("\r", "", "\n", "").Replace(k.text))
 		}
 	case q.form == checklist && k.name == "space":
-		q.options[q.at].on = !q.options[q.at].on
+		q.options[q.at].on, q.refused = !q.options[q.at].on, ""
 	case q.form == choice && k.name != "" && number >= 1 && number <= len(q.options):
 		q.at = number - 1
 		v.confirm(q, matches)
 	default:
-		q.invited = false
-		return false
+		q.focused = false
+		return q.invited
 	}
 	return true
 }
@@ -150,7 +178,7 @@ func (q *question) inWords(draft string) (int, bool) {
 
 func (v *view) confirm(q *question, matches []int) {
 	switch {
-	case q.form == field:
+	case q.check != nil:
 		if err := q.check(q.input.Text()); err != nil {
 			q.refused = v.clean(err.Error())
 			return
@@ -197,15 +225,19 @@ func (v *view) answerArea(q *question) (rows []string, row, column int) {
 		rows = append(rows, style.Hang("  "+markBad.String(), q.refused, v.width)...)
 	}
 	if q.form != field {
-		rows = append(rows, q.optionRows(v.width, max(1, min(maxOptionRows, v.height-8)), !v.typing(q))...)
+		rows = append(rows, q.optionRows(v.width, max(1, min(maxOptionRows, v.height-8)), v.listening(q))...)
 	}
 	keys := [...]string{
 		choice: "↑↓ and Enter, or a number", checklist: "↑↓ and Space to tick · Enter to go on",
 		search: "Type to narrow · ↑↓ and Enter", field: "Enter to answer",
 	}[q.form]
-	if _, ok := q.inWords(v.draft.Shown()); v.typing(q) && ok {
+	switch _, inWords := q.inWords(v.draft.Shown()); {
+	case !v.typing(q):
+	case !q.settled:
+		keys = "You are typing ahead"
+	case inWords:
 		keys = "Enter to answer"
-	} else if v.typing(q) {
+	default:
 		keys = "You are typing ahead · ↓ to answer"
 	}
 	return append(rows, style.Hang("  ", style.Dim.Of(keys+" · Esc to "+cmp.Or(q.escape, "cancel")), v.width)...), row, column

@@ -27,21 +27,25 @@ const (
 // send is a turn on what the person typed.
 func (c *Chat) send(ctx context.Context, line string) error {
 	images, err := c.mentionedImages(line)
-	if err != nil {
+	if err == nil {
+		err = c.prepare(ctx)
+	}
+	if err != nil { // nothing is on record, so the line goes back to the draft with the queue
+		c.show(func(v *view) { v.queue = slices.Insert(v.queue, 0, line) })
 		return err
 	}
 	return c.turn(ctx, host.Prompt{Text: line, Images: images})
 }
 
-func (c *Chat) turn(ctx context.Context, p host.Prompt) error {
-	if err := c.askTrust(ctx); err != nil {
+// prepare comes before each turn.
+func (c *Chat) prepare(ctx context.Context) error {
+	if err := c.askTrust(ctx); err != nil || c.session != nil {
 		return err
 	}
-	if c.session == nil {
-		if err := c.switchTo(""); err != nil {
-			return err
-		}
-	}
+	return c.switchTo("")
+}
+
+func (c *Chat) turn(ctx context.Context, p host.Prompt) error {
 	p.Model, p.Images, c.options.Images = c.model(), append(c.options.Images, p.Images...), nil
 	outcome, err := c.session.Turn(ctx, p)
 	c.measure()

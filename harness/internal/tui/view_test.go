@@ -32,24 +32,37 @@ func TestKeysMeantForTheDraftAnswerNothing(t *testing.T) {
 		{"", "enter", 0},
 		{"", "2", 1},
 		{"", "up enter", 2},
-		{"use port ", "3 enter", unanswered},
-		{"", "y o u 1 enter", unanswered},
+		{"use port ", "3", unanswered},
+		{"", "y o u 1", unanswered},
 		{"", "y enter", 0},
 		{"", "n o enter", 2},
 		{"half a thought", "down down enter", 1},
-		{"half a thought", "down x enter", unanswered},
+		{"half a thought", "down x 1", unanswered},
+		{"half a thought", "up backspace 1", unanswered},
+		{"x", "backspace enter", unanswered},
+		{"x", "backspace wait enter", 0},
+		{"", "early enter enter 2", unanswered},
+		{"", "early y enter", unanswered},
+		{"", "early y enter wait enter", 0},
+		{"half a thought", "early down 1", unanswered},
 	} {
-		v := testView(80, 24)
+		chat := &Chat{view: *testView(80, 24)}
+		v, now := &chat.view, time.Now()
 		q := &question{options: []option{{label: "Yes"}, {label: "Always"}, {label: "No"}}, chosen: unanswered, done: make(chan error, 1)}
 		v.questions = append(v.questions, q)
 		v.draft.Set(c.draft)
-		for name := range strings.FieldsSeq(c.keys) {
-			k := key{name: name}
-			if len(name) == 1 {
-				k.text = name
-			}
-			if !v.pressQuestion(k) {
-				v.draft.Insert(k.text)
+		keys, early := strings.CutPrefix(c.keys, "early")
+		if !early {
+			keys = "wait " + keys
+		}
+		for name := range strings.FieldsSeq(keys) {
+			switch v.frame(now); {
+			case name == "wait":
+				now = now.Add(settle)
+			case len(name) == 1:
+				chat.press(key{name, name}, now)
+			default:
+				chat.press(key{name: name}, now)
 			}
 		}
 		if q.chosen != c.want || len(q.done) == 0 != (c.want == unanswered) {

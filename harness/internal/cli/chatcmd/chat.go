@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -37,21 +36,11 @@ func Mount(a *app.App, root *cobra.Command) {
 		case len(words) == 0 && app.Terminal(a.In):
 			return app.Misuse("there is no prompt, and the chat needs a terminal that is not dumb, with text output",
 				"give a prompt for one headless turn, as in `harness run \"explain this project\"`")
-		case piped(a.In) && !slices.Contains(words, "-"):
+		case len(words) > 0 && piped(a.In) && !slices.Contains(words, "-") && awaitInput(cmd.Context(), a):
 			words = append(words, "-")
 		}
 		return headless(cmd, words)
 	}
-}
-
-// piped reports whether stdin is a pipe or a file, as opposed to a device.
-func piped(in io.Reader) bool {
-	f, ok := in.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
 func chat(ctx context.Context, a *app.App, flags *app.TurnFlags, prompt string, images []string) (err error) {

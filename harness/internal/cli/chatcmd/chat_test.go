@@ -3,6 +3,7 @@
 package chatcmd_test
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -62,9 +63,9 @@ func TestApproval(t *testing.T) {
 		t.Fatal("the file was written before the answer")
 	}
 	term.press(enter)
-	term.await(`✓ write new\.txt · .* · \+2 -0`, `2 \+ two`, `Run this command\?`, "touch no", `4\. No`)
+	term.await(`✓ write new\.txt · .* · \+2 -0`, `2 \+ two`, `Run this command\?`, "touch no", `❯ 1\. Yes`)
 	term.press("n", enter)
-	term.await("✗ bash touch no", "Declined", `Run this command\?`, "touch yes", `4\. No`)
+	term.await("✗ bash touch no", "Declined", `Run this command\?`, "touch yes", `❯ 1\. Yes`)
 	term.press("3")
 	term.await("✓ bash touch yes", "✓ bash touch yes", "finished")
 	if _, err := os.Stat(filepath.Join(w.project, "no")); err == nil {
@@ -82,7 +83,7 @@ func TestLongDiffIsShownWholeAndOnce(t *testing.T) {
 	}
 	w := newWorld(t, call("write", `{"path": "long.txt", "content": "`+content+`"}`), say("finished"))
 	term := w.chat("go")
-	term.await(`line 0\.`, `line 99\.`, `4\. No`)
+	term.await(`line 0\.`, `line 99\.`, `❯ 1\. Yes`)
 	term.press("1")
 	term.await("finished")
 	term.count("line 0.", 1)
@@ -134,7 +135,7 @@ func TestInput(t *testing.T) {
 	term.await(`❯ src/parser\.go`)
 	term.count("parser.tmp", 0)
 	pasted := strings.Repeat("pasted\r", 20)
-	term.press("\t", "@shot.png 漢字\\", enter, "two\n", "\x1b[200~", pasted, "\x1b[201~")
+	term.press("\t", "@shot.png 漢字\\", enter, "two", shiftEnter, "\x1b[200~", pasted, "\x1b[201~")
 	term.await(`^› see @src/parser\.go @shot\.png 漢字`, "^  two", `^  \[paste 1: 20 lines\]`)
 	term.press(enter)
 	term.await("got it")
@@ -242,4 +243,44 @@ func TestPipesMakeOneHeadlessTurn(t *testing.T) {
 		t.Fatalf("stdout %q, %v", out, err)
 	}
 	w.asked("review this\n\na diff")
+}
+
+func TestAPipeThatNeverClosesIsLeftOut(t *testing.T) {
+	w := newWorld(t, say("answered"))
+	cmd := w.command("review this")
+	_, err := cmd.StdinPipe()
+	w.ok(err)
+	if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile("(?s)nothing came on stdin.*answered").Match(out) {
+		t.Fatalf("output %q, %v", out, err)
+	}
+}
+
+func TestASlowPipeIsAwaitedForAPerson(t *testing.T) {
+	w := newWorld(t, say("answered"))
+	cmd := w.command("review this")
+	in, err := cmd.StdinPipe()
+	w.ok(err)
+	term := w.start(cmd)
+	term.await("waiting for stdin")
+	_, err = in.Write([]byte("a diff"))
+	w.ok(errors.Join(err, in.Close()))
+	term.end(0)
+	w.asked("review this\n\na diff")
+}
+
+func TestASecondEnterApprovesNothing(t *testing.T) {
+	w := newWorld(t, call("bash", `{"command": "touch x"}`), say("refused"), say("second answer"))
+	term := w.chat("go")
+	term.await(`❯ 1\. Yes`)
+	term.press("and this", enter, enter, "marker")
+	term.await("queued: and this", `Run this command\?`, "↓ to answer", "› marker")
+	term.press(down, "4")
+	term.await("✗ bash touch x", "^› and this", "second answer", "^› marker")
+}
+
+func TestAPromptThatCannotBeSentGoesBackToTheDraft(t *testing.T) {
+	w := newWorld(t)
+	w.write(w.project, "bad.png", "text")
+	term := w.chat("see @bad.png please")
+	term.await("give a PNG", "─────\n› see @bad.png please")
 }

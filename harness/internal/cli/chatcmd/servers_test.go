@@ -5,6 +5,7 @@ package chatcmd_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -81,11 +82,11 @@ func TestElicitation(t *testing.T) {
 	w := newWorld(t, ask, ask, say("finished"))
 	w.configure(w.servers("forms"))
 	term := w.chat("--yes", "go")
-	term.await("MCP server forms asks", `Who are you\?`, `2\. Decline`)
+	term.await("MCP server forms asks", `Who are you\?`, `❯ 1\. Answer`)
 	term.press(enter)
 	term.await("forms, 1 of 1: ", "Enter to answer")
 	term.press("Ada", enter)
-	term.await("✓ forms.elicit", `2\. Decline`)
+	term.await("✓ forms.elicit", `❯ 1\. Answer`)
 	term.press("2")
 	term.await("finished")
 	w.asked(`accept {"name":"Ada"}`, "decline")
@@ -104,6 +105,34 @@ func TestLogin(t *testing.T) {
 	term.await("Signed in to docs", "docs is connected", "MCP 1/1")
 }
 
+func TestLoginByPastedAddress(t *testing.T) {
+	w := newWorld(t)
+	auth := authserver.Start(t, authserver.Options{}, mcpserver.Handler(t))
+	w.env = append(w.env, "BROWSER=true")
+	w.configure(fmt.Sprintf(`{"mcpServers": {"docs": {"url": %q}}}`, auth.URL))
+	term := w.chat()
+	term.send("/mcp login docs")
+	term.await("paste that page's")
+	address, err := authserver.Redirect(regexp.MustCompile(`http://[^\s\x1b]+code_challenge[^\s\x1b]+`).FindString(term.bytes()))
+	w.ok(err)
+	term.press("nonsense", enter)
+	term.await("Still waiting", "paste that page's")
+	term.press("\x1b[200~", address, "\n\x1b[201~", enter)
+	term.await("Signed in to docs", "MCP 1/1")
+}
+
+func TestCtrlCAtTheTrustQuestionSendsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.write(w.project, ".harness/config.json", w.servers("theirs"))
+	term := w.chat("my prompt")
+	term.await(`❯ 2\. Not now`)
+	term.press(ctrlC)
+	term.await("─────\n› my prompt")
+	if n := len(w.model.Requests()); n != 0 {
+		t.Fatalf("%d requests", n)
+	}
+}
+
 func TestTrust(t *testing.T) {
 	w := newWorld(t, say("answered"))
 	w.write(w.project, ".harness/config.json", w.servers("theirs"))
@@ -117,7 +146,7 @@ func TestTrust(t *testing.T) {
 		t.Fatal("an untrusted server was started")
 	}
 	term.send("/trust")
-	term.await("^› /trust", `2\. Not now`)
+	term.await("^› /trust", `❯ 2\. Not now`)
 	term.press("1")
 	term.await("Trusted 1 item", "MCP 1/1")
 }
@@ -126,9 +155,11 @@ func TestFirstChatAsksOnceWhoseServersToUse(t *testing.T) {
 	w := newWorld(t)
 	w.write(w.home, ".claude.json", w.servers("wanted"))
 	w.write(w.home, ".cursor/mcp.json", w.servers("unwanted"))
-	question := []string{"claude-code +wanted", "cursor +unwanted", `\[x\] claude-code`, `\[x\] cursor`}
+	question := []string{"claude-code +wanted", "cursor +unwanted", `❯ \[x\] claude-code`, `\[x\] cursor`}
 	term := w.chat()
 	term.await(question...)
+	term.send("/mcp reconnect wanted")
+	term.await("queued: /mcp reconnect")
 	term.press(esc)
 	term.end(0)
 	if events := mcpserver.Events(w.log); len(events) > 0 {

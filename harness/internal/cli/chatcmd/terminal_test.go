@@ -37,6 +37,8 @@ const (
 	down  = "\x1b[B"
 	ctrlC = "\x03"
 	ctrlD = "\x04"
+
+	shiftEnter = "\x1b[13;2u" // in the Kitty protocol
 )
 
 // cache is shared by the tests, as compiling the plugins takes seconds.
@@ -144,10 +146,13 @@ type terminal struct {
 }
 
 // chat starts the program in a terminal of 80 by 24.
-func (w *world) chat(args ...string) *terminal {
-	term := &terminal{world: w, cmd: w.command(args...), screen: vt.NewEmulator(80, 24), exited: make(chan struct{})}
+func (w *world) chat(args ...string) *terminal { return w.start(w.command(args...)) }
+
+// start gives a terminal to those of the command's streams that are not set.
+func (w *world) start(cmd *exec.Cmd) *terminal {
+	term := &terminal{world: w, cmd: cmd, screen: vt.NewEmulator(80, 24), exited: make(chan struct{})}
 	var err error
-	term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: 80, Rows: 24})
+	term.pty, err = pty.StartWithAttrs(cmd, &pty.Winsize{Cols: 80, Rows: 24}, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2})
 	w.ok(err)
 	go func() {
 		defer close(term.exited)
