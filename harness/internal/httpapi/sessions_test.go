@@ -45,8 +45,9 @@ func TestAnInterruptAlwaysFindsTheTurn(t *testing.T) {
 	d := newDaemon(t).start()
 	session := d.session()
 	d.ok("POST "+session+"/interrupt", "", `"interrupted":false`)
+	// All at once, since a request that was given up on may still arrive and take one.
+	d.model.Play(slices.Repeat([]modelserver.Step{{Text: "x", Hang: true}}, 20)...)
 	for i := range 20 {
-		d.model.Play(modelserver.Step{Text: "x", Hang: true})
 		turn := fmt.Sprintf(`{"prompt": "go", "id": "t%d"}`, i)
 		d.expect(request{route: "POST " + session + "/turns?wait=false", body: turn}, http.StatusAccepted)
 		d.ok("POST "+session+"/interrupt", "", `"interrupted":true`)

@@ -117,7 +117,9 @@ func TestIdleSessionsUnloadAndIdleFleetsStop(t *testing.T) {
 		r.expect(id, "running", true)
 		pass(time.Minute)
 		r.expect(id, "idle", true)
-		journal, wasLocked := weak.Make(r.sessions[id].writer.Session), r.locked(id)
+		s := r.lock(id)
+		journal, wasLocked := weak.Make(s.writer.Session), r.locked(id)
+		s.unlock()
 		pass(time.Second)
 		if r.expect(id, "unloaded", true); !wasLocked || r.locked(id) {
 			r.t.Errorf("that it was locked is %v, and that it is, %v", wasLocked, r.locked(id))
