@@ -30,7 +30,7 @@ func TestCutSplitsNoCharacter(t *testing.T) {
 func TestNear(t *testing.T) {
 	words := []string{"doctor", "demo", "run", "permissions", "Permission"}
 	for typed, want := range map[string][]string{
-		"doctr": {"doctor"}, "dmeo": {"demo"}, "permisson": {"Permission", "permissions"}, "hello": nil,
+		"doctr": {"doctor"}, "dmeo": {"demo"}, "permissiom": {"Permission", "permissions"}, "hello": nil,
 	} {
 		if got := Near(typed, words); !slices.Equal(got, want) {
 			t.Errorf("Near(%q) = %v, want %v", typed, got, want)
