@@ -3,9 +3,6 @@ package acpcmd
 
 import (
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -35,8 +32,7 @@ and names each session's folder. The flags are the defaults of its sessions.`,
 		if app.Terminal(a.In) {
 			a.Say("waiting for an ACP client on stdin; this command is for an editor to start (Ctrl-D ends it)")
 		}
-		// An editor that goes away must not kill the process before its calls are on record.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		app.OutliveReader()
 		hosts := pool.New(pool.Options{
 			Host: a.HostOptions(), Session: defaults,
 			Started: func(h *host.Host) {

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -44,6 +46,10 @@ func (a *App) PrintJSON(value any) error {
 	_, err := io.WriteString(a.Out, shown(b.String()))
 	return err
 }
+
+// OutliveReader makes a write to a closed stdout or stderr an error, where it would
+// kill the process. A command that makes calls can then stop and put them on record.
+func OutliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // Brand makes the commands in a hint those of a wrapper.
 func (a *App) Brand(s string) string { return strings.ReplaceAll(s, "`harness ", "`"+a.Name+" ") }

@@ -2,10 +2,6 @@
 package gatewaycmd
 
 import (
-	"os"
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"github.com/harness/harness/harness/internal/api"
@@ -37,8 +33,7 @@ their calls pass your rules and policy. The agent does the asking; what needs a 
 		if app.Terminal(a.In) {
 			a.Say("waiting for an MCP client on stdin; this command is for another agent to start (Ctrl-D ends it)")
 		}
-		// A client that goes away must not kill the process before its calls are on record.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		app.OutliveReader()
 		return gateway.Serve(cmd.Context(), gateway.Options{
 			Host: h, Name: a.Name, Version: a.Version, Wait: *wait, In: a.In, Out: a.Out, Log: a.Log, Secrets: a.Secrets,
 			Report: func(p api.Problem) { a.Say(app.Describe(p)) },

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,8 +45,7 @@ func Bind(a *app.App, cmd *cobra.Command) *app.TurnFlags {
 		if a.JSON && *output == "text" {
 			*output = "json"
 		}
-		// A reader that goes away must stop the turn, and not kill the process in the middle of a call.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		app.OutliveReader()
 		v := newView(a, *output)
 		prompt, err := readPrompt(cmd.Context(), a.In, args, *images)
 		if err == nil {
