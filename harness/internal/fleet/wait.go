@@ -25,10 +25,10 @@ func (f *Fleet) Ready(ctx context.Context, w Wait) error {
 	deadline := time.Now().Add(w.Limit)
 	var missing []api.ServerState
 	var late []*server
+	var hopeless bool // no wait would bring every server that is insisted on
 	err := f.until(ctx, func(now time.Time) (bool, time.Time) {
-		missing, late = nil, nil
+		missing, late, hopeless = nil, nil, false
 		var latest time.Time
-		hopeless := false
 		for _, s := range f.servers {
 			var end time.Time
 			if w.insistsOn(s.entry) && s.state.Missing() {
@@ -66,7 +66,7 @@ func (f *Fleet) Ready(ctx context.Context, w Wait) error {
 	for _, s := range late {
 		f.remember(s)
 	}
-	return unready(missing, w)
+	return unready(missing, w, hopeless)
 }
 
 // insistsOn leaves out what a person has switched off, and lets no project stop
@@ -82,7 +82,7 @@ func (f *Fleet) patience(s *server, limit time.Duration) time.Duration {
 	return limit
 }
 
-func unready(missing []api.ServerState, w Wait) error {
+func unready(missing []api.ServerState, w Wait, hopeless bool) error {
 	if len(missing) == 0 {
 		return nil
 	}
@@ -93,7 +93,9 @@ func unready(missing []api.ServerState, w Wait) error {
 		causes[i] = absence(s).Message
 		if s.State == api.Starting {
 			causes[i] = fmt.Sprintf("server %s is still starting", s.Name)
-			hint = "give it longer with --wait; `harness mcp list` shows more"
+			if !hopeless {
+				hint = "give it longer with --wait; `harness mcp list` shows more"
+			}
 		}
 	}
 	rule := "a required server is missing"

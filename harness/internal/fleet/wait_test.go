@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -136,6 +137,19 @@ func TestWhoStopsARun(t *testing.T) {
 		w.fails("a", "echo", "{}", false, string(c.status))
 		equal(t, "connecting", api.AsError(w.Connect(w.ctx(), "a")).Kind, api.Conflict)
 		equal(t, "identity", w.Identity("a"), "")
+	}
+}
+
+func TestALongerWaitIsAdvisedOnlyIfItCouldHelp(t *testing.T) {
+	w := newWorld(t)
+	slow := w.local("a", "--hang-init")
+	for advised, servers := range map[bool][]api.Server{
+		true:  {slow},
+		false: {slow, {Name: "b", Status: api.Untrusted, Reason: "because"}},
+	} {
+		w.must(w.Apply(w.ctx(), servers))
+		hint := api.AsError(w.Ready(w.ctx(), Wait{Strict: true})).Hint
+		equal(t, hint, strings.Contains(hint, "--wait"), advised)
 	}
 }
 
