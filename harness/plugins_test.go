@@ -92,6 +92,7 @@ func TestPluginCommands(t *testing.T) {
 		"greedy":   resolver("3", []string{"~/a.json", "~/**"}, read, answer),
 		"stray":    resolver("4", nil, read, answer),
 		"trap":     resolver("5", nil, guest.Print("it broke"), guest.Trap()),
+		"blind":    resolver("6", []string{"~/a.json"}, read, guest.OK(`{"servers":[]}`)),
 		"impostor": guest.Replying("retry", map[string]string{sdk.HookRetry: `{"retry":false}`}),
 		"screen": guest.Replying("screen", map[string]string{
 			sdk.HookPolicyCall: `{"decision":"allow","reason":"fine"}`, sdk.HookPolicyResult: `{"result":{"content":[{"type":"text","text":"clean"}]}}`,

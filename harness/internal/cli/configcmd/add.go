@@ -26,7 +26,8 @@ func addCommand(a *app.App) *cobra.Command {
 	var add addition
 	cmd := &cobra.Command{
 		Use: "add NAME (URL | -- COMMAND [ARG...])", Short: "Declare a server in harness's settings",
-		Long: "Quote '${TOKEN}' from the shell, so that the file holds the variable's name and not its value.",
+		Long: "Declare a server in harness's settings. Hosts that run in this project start it at once.\n" +
+			"Quote '${TOKEN}' from the shell, so that the file holds the variable's name and not its value.",
 		Example: `  harness mcp add docs -- npx -y docs-mcp
   harness mcp add db -e 'DB_URL=${DB_URL}' --scope project -- db-mcp --read-only
   harness mcp add boards https://boards.example.com/mcp -H 'Authorization: Bearer ${TOKEN}'

@@ -34,7 +34,8 @@ func Commands(a *app.App) []*cobra.Command {
 func acceptCommand(a *app.App) *cobra.Command {
 	return &cobra.Command{
 		Use: "accept", Short: "Let go of the servers that a resolver no longer reports",
-		Long:    "A server that a resolver leaves out, though nobody removed it, stays in use until this command is run.",
+		Long: "Let go of the servers that a resolver no longer reports. One that it leaves out, though nobody removed it,\n" +
+			"stays in use until this command is run.",
 		Example: "  harness config accept", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
@@ -54,7 +55,7 @@ func acceptCommand(a *app.App) *cobra.Command {
 			}
 			hosts, unheard := reloadHosts(ctx, a, "")
 			return errors.Join(a.Print(done, func(w io.Writer) {
-				fmt.Fprintf(w, "Let go of %s.\n", text.Line(strings.Join(names, ", ")))
+				fmt.Fprintf(w, "Let go of %s: %s.\n", text.Count(len(names), "server"), text.Line(strings.Join(names, ", ")))
 				writeHosts(w, hosts)
 			}), unheard)
 		},

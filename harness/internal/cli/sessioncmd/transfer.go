@@ -89,6 +89,10 @@ func importFile(a *app.App) *cobra.Command {
 A list that its provider refuses is taken as it is, and repaired before the next request.`,
 		Example: "  harness session import broken-request.json\n  harness run --continue \"go on\"",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			source := args[0]
+			if source == "-" {
+				source = "stdin"
+			}
 			data, err := readJSON(cmd.Context(), a.In, args[0])
 			switch {
 			case cmd.Context().Err() != nil:
@@ -97,7 +101,7 @@ A list that its provider refuses is taken as it is, and repaired before the next
 				return app.Misuse("there is no file "+args[0], "give the path of a JSON file, or - for stdin")
 			case err != nil:
 				return &api.Error{
-					Code: "import_failed", Message: fmt.Sprintf("%s cannot be imported: %v", args[0], err),
+					Code: "import_failed", Message: fmt.Sprintf("%s cannot be imported: %v", source, err),
 					Hint: fmt.Sprintf("give one JSON document in UTF-8, of at most %d MB", maxImport>>20),
 				}
 			}
@@ -109,7 +113,7 @@ A list that its provider refuses is taken as it is, and repaired before the next
 			if err != nil {
 				return err
 			}
-			return printID(a, id, "imported "+args[0])
+			return printID(a, id, "imported "+source)
 		},
 	}
 }
