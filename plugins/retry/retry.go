@@ -34,7 +34,7 @@ func decide(_ *sdk.Host, r sdk.RetryRequest) (sdk.RetryAnswer, error) {
 func hopeless(r sdk.RetryRequest) string {
 	switch class := r.Error.Class; {
 	case class == "not_found":
-		return "not retried until the command exists"
+		return "not retried, as waiting will not help"
 	case class == "auth":
 		return "not retried until you sign in"
 	case class == "quota" || class == "access":
