@@ -81,6 +81,21 @@ func (s *Session) Close() error {
 	return errors.Join(s.world.fleets.close(), s.journal.Close())
 }
 
+// Pause lets other processes have the session between two turns.
+func (s *Session) Pause() error {
+	s.working.Lock()
+	defer s.working.Unlock()
+	return s.journal.Pause()
+}
+
+// Resume undoes a Pause. It reports false if another process has changed the
+// session, which must then be closed and opened again.
+func (s *Session) Resume() (bool, error) {
+	s.working.Lock()
+	defer s.working.Unlock()
+	return s.world.host.Sessions.Resume(s.journal)
+}
+
 // A Prompt starts a turn.
 type Prompt struct {
 	Model  model.Model // from Host.Model; the same one from turn to turn saves work
@@ -153,7 +168,7 @@ func (s *Session) Outcome(key string) (api.Outcome, bool) {
 	outcome, ok := s.journal.Outcome(key)
 	outcome.Text = s.world.mask.secrets.Redact(outcome.Text)
 	status := s.Status()
-	outcome.Servers, outcome.Problems = status.Servers, status.Problems
+	outcome.Servers, outcome.Problems = status.Servers, merge(status.Problems, outcome.Problems)
 	return outcome, ok
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type Journal struct {
 	secrets  *secret.Set
 	file     *file
 	problems []api.Problem
+	paused   bool        // the file is closed
+	left     os.FileInfo // of the file at Pause
 
 	mu sync.Mutex
 	state
@@ -40,7 +43,13 @@ func (j *Journal) Dir() string { return j.dir }
 func (j *Journal) Problems() []api.Problem { return j.problems }
 
 // Close lets another process have the session.
-func (j *Journal) Close() error { return j.file.close() }
+func (j *Journal) Close() error {
+	if j.paused {
+		return nil
+	}
+	j.paused = true
+	return j.file.close()
+}
 
 // write appends entries at one stroke.
 func (j *Journal) write(entries ...Entry) error {
@@ -205,7 +214,7 @@ func (j *Journal) Outcome(key string) (api.Outcome, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if o := j.keyed[key]; o != nil {
-		return api.Outcome{Session: j.id, Text: o.Text, Stop: o.Stop, Usage: o.Usage}, true
+		return api.Outcome{Session: j.id, Text: o.Text, Stop: o.Stop, Usage: o.Usage, Problems: o.Problems}, true
 	}
 	return api.Outcome{}, false
 }

@@ -74,6 +74,12 @@ func (s *state) apply(e *Entry) error {
 		return s.edit(e.Edit)
 	case e.End != nil:
 		s.current.Stop, s.current.Usage = e.End.Stop, e.End.Usage
+		if e.End.Error != "" {
+			s.current.Problems = []api.Problem{{
+				Level: api.LevelError, Code: "turn_failed", Subject: filepath.Base(s.dir), Message: e.End.Error,
+				Hint: "to try again, start a turn with another id",
+			}}
+		}
 	}
 	return nil
 }
