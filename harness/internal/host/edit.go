@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,9 +25,14 @@ type Addition struct {
 	Scope          api.Scope
 }
 
-// AddServer returns the server's state once its first attempt has ended.
+// AddServer returns the server's state once its first attempt has ended. To add
+// one that is there already, but disconnected or down, is to try it again.
 func (h *Host) AddServer(ctx context.Context, a Addition) (api.ServerState, error) {
-	var err error
+	err := h.CatchUp(ctx)
+	if err != nil {
+		return api.ServerState{}, err
+	}
+	before := h.Fleet.Identity(a.Name)
 	switch entry, _ := h.entry(a.Name); {
 	case entry.Scope == api.ScopeManaged:
 		err = &api.Error{
@@ -43,17 +49,42 @@ func (h *Host) AddServer(ctx context.Context, a Addition) (api.ServerState, erro
 	if err != nil {
 		return api.ServerState{}, err
 	}
-	return h.settle(ctx, a.Name)
+	if err := h.refresh(ctx); err != nil {
+		return api.ServerState{}, err
+	}
+	state := h.Server(a.Name).State
+	if again := before != "" && before == h.Fleet.Identity(a.Name); state == api.Stopped || again && state != api.Connected {
+		return h.TryServer(ctx, a.Name)
+	}
+	return h.await(ctx, a.Name)
 }
 
-// RemoveServer takes back a server that was added for the process, or with
-// persist one in our own files. The state is that of any entry that it shadowed.
+// TryServer is Connect for a caller that reads from the state how the attempt went.
+func (h *Host) TryServer(ctx context.Context, name string) (api.ServerState, error) {
+	if err := h.CatchUp(ctx); err != nil {
+		return api.ServerState{}, err
+	}
+	err := h.Fleet.Connect(ctx, name)
+	if e, ok := errors.AsType[*api.Error](err); ok && e.Kind == api.Failed {
+		err = nil
+	}
+	return h.Server(name), err
+}
+
+// RemoveServer takes back a server that was added for the process, and with
+// persist one in our own files too. The state is that of any entry that it shadowed.
 func (h *Host) RemoveServer(ctx context.Context, name string, persist bool) (api.ServerState, error) {
-	var err error
+	err := h.CatchUp(ctx)
+	if err != nil {
+		return api.ServerState{}, err
+	}
 	switch entry, declared := h.entry(name); {
-	case h.takeBack(name):
 	case persist:
 		_, err = h.Projection.Remove(ctx, name, "")
+		if (err == nil || api.AsError(err).Code == "not_ours") && h.takeBack(name) {
+			err = nil
+		}
+	case h.takeBack(name):
 	case !declared:
 		var names []string
 		for _, s := range h.Config().Servers {
@@ -63,13 +94,16 @@ func (h *Host) RemoveServer(ctx context.Context, name string, persist bool) (api
 	default:
 		err = &api.Error{
 			Kind: api.Conflict, Code: "server_in_file", Message: fmt.Sprintf("%s is declared in %s", name, h.Dirs.Short(entry.Source)),
-			Hint: "set persist to remove it from our own settings, or disconnect it",
+			Hint: "disconnect it, or if that file is one of our own, set persist to remove it there",
 		}
+	}
+	if err == nil {
+		err = h.refresh(ctx)
 	}
 	if err != nil {
 		return api.ServerState{}, err
 	}
-	return h.settle(ctx, name)
+	return h.await(ctx, name)
 }
 
 // takeBack reports whether there was a runtime server of this name to remove.
@@ -83,11 +117,8 @@ func (h *Host) entry(name string) (api.Server, bool) {
 	return api.Server{}, false
 }
 
-// settle brings an edit to the fleet, and waits for that one server.
-func (h *Host) settle(ctx context.Context, name string) (api.ServerState, error) {
-	if err := h.refresh(ctx); err != nil {
-		return api.ServerState{}, err
-	}
+// await waits for a server's attempt, unless the server is gone.
+func (h *Host) await(ctx context.Context, name string) (api.ServerState, error) {
 	state, err := h.Fleet.Await(ctx, name)
 	if err != nil && api.AsError(err).Kind == api.NotFound {
 		return h.Server(name), nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -24,8 +25,9 @@ const (
 type eventsInput struct {
 	InFolder
 	Session string `query:"session" doc:"Leave out the events of other sessions"`
-	After   int64  `query:"after" minimum:"0" doc:"The seq of the last event that you have; by default, the stream starts now"`
-	LastID  int64  `header:"Last-Event-ID" minimum:"0" doc:"The same, and stronger"`
+	// Not numbers, as 0 differs from absent.
+	After  string `query:"after" pattern:"^[0-9]{1,18}$" doc:"The seq of the last event that you have, or 0 for all; by default, the stream starts now"`
+	LastID string `header:"Last-Event-ID" pattern:"^[0-9]{1,18}$" doc:"The same, and stronger"`
 }
 
 func (s *Server) eventRoutes(a huma.API) {
@@ -41,12 +43,12 @@ func (s *Server) eventRoutes(a huma.API) {
 		}
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			r, w := humago.Unwrap(ctx)
-			s.sent(stream(r.Context(), w, feed, in.Session, cmp.Or(in.LastID, in.After, feed.Seq())))
+			s.sent(stream(r.Context(), w, feed, in.Session, cmp.Or(in.LastID, in.After)))
 		}}, nil
 	})
 }
 
-func stream(ctx context.Context, w http.ResponseWriter, feed *pool.Feed, session string, seq int64) error {
+func stream(ctx context.Context, w http.ResponseWriter, feed *pool.Feed, session, after string) error {
 	control := http.NewResponseController(w)
 	send := func(format string, args ...any) error {
 		err := control.SetWriteDeadline(time.Now().Add(stalled))
@@ -56,13 +58,20 @@ func stream(ctx context.Context, w http.ResponseWriter, feed *pool.Feed, session
 		return err
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	// With an id from the start, even a stream that carried no event can be resumed.
-	err := send("retry: 1000\nid: %d\n\n", seq)
+	seq, _ := strconv.ParseInt(after, 10, 64) // it is a number, or empty
+	opening := "retry: 1000\n\n"
+	if after == "" { // with an id from the start, even a stream that carried no event can be resumed
+		seq = feed.Seq()
+		opening = fmt.Sprintf("retry: 1000\nid: %d\n\n", seq)
+	} else if seq == 0 {
+		seq = feed.Start()
+	}
+	err, told := send("%s", opening), seq
 	for beat := time.Tick(heartbeat); err == nil; {
 		posts, more := feed.After(seq)
 		for _, post := range posts {
 			if seq = post.Seq; err == nil && (session == "" || post.Session == "" || post.Session == session) {
-				err = send("id: %d\ndata: %s\n\n", post.Seq, post.JSON)
+				err, told = send("id: %d\ndata: %s\n\n", seq, post.JSON), seq
 			}
 		}
 		if err = cmp.Or(err, control.Flush()); err != nil || more == nil {
@@ -71,7 +80,11 @@ func stream(ctx context.Context, w http.ResponseWriter, feed *pool.Feed, session
 		select {
 		case <-more:
 		case <-beat:
-			err = send("id: %d\n\n", seq)
+			if told == seq {
+				err = send(":\n\n")
+			} else { // other sessions' events were left out
+				err, told = send("id: %d\n\n", seq), seq
+			}
 		case <-ctx.Done():
 			return nil
 		}

@@ -50,6 +50,10 @@ func failureOf(err error) *failure {
 	return &failure{status, e.Code, e.Message, e.Hint}
 }
 
+func tooLarge() *failure {
+	return &failure{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("a body must be under %d MiB", maxBody>>20), "put more in a file, and name that"}
+}
+
 // oneShape gives huma's own refusals our shape. It leaves out the values that they
 // quote, which may be large or secret.
 func oneShape(_ huma.Context, _ string, body any) (any, error) {
@@ -57,10 +61,10 @@ func oneShape(_ huma.Context, _ string, body any) (any, error) {
 	if !ok {
 		return body, nil
 	}
-	f := &failure{refusal.Status, "bad_request", refusal.Detail, "see /v1/openapi.json"}
 	if refusal.Status == http.StatusRequestEntityTooLarge {
-		f.Code, f.Hint = "too_large", fmt.Sprintf("a body may have %d MiB; put more in a file, and name that", maxBody>>20)
+		return tooLarge(), nil
 	}
+	f := &failure{refusal.Status, "bad_request", refusal.Detail, "see /v1/openapi.json"}
 	var details []string
 	for _, d := range refusal.Errors {
 		details = append(details, d.Location+": "+d.Message)

@@ -100,11 +100,7 @@ func (s *Server) serverRoutes(a huma.API) {
 	})
 	handle(a, "POST /v1/mcp/{name}/connect", "connectServer", "Try a server now", func(ctx context.Context, in *ofServer) (api.ServerState, error) {
 		return use(ctx, s, in.Dir, func(ctx context.Context, h *host.Host) (api.ServerState, error) {
-			err := h.Connect(ctx, in.Name)
-			if e, ok := errors.AsType[*api.Error](err); ok && e.Kind == api.Failed {
-				err = nil // the attempt was made, and the state tells how it went
-			}
-			return h.Server(in.Name), err
+			return h.TryServer(ctx, in.Name)
 		})
 	})
 	handle(a, "POST /v1/mcp/{name}/disconnect", "disconnectServer", "Stop a server until it is connected", func(ctx context.Context, in *ofServer) (api.ServerState, error) {

@@ -61,6 +61,23 @@ func TestAFailedStartIsAState(t *testing.T) {
 	d.refused("POST /v1/mcp/off/connect", "", http.StatusConflict, "disabled")
 }
 
+func TestAddingAServerAgainTriesIt(t *testing.T) {
+	d := newDaemon(t).start()
+	d.ok("POST /v1/mcp", d.addition("a", ""))
+	d.ok("POST /v1/mcp", d.addition("a", ""), `"state":"connected"`)
+	if n := len(d.Events().Named("start")); n != 1 {
+		t.Errorf("a healthy server was started %d times", n)
+	}
+	for _, flags := range [][]string{nil, {"--tools", "1"}} {
+		d.ok("POST /v1/mcp/a/disconnect", "")
+		d.ok("POST /v1/mcp", d.addition("a", "", flags...), `"state":"connected"`)
+		d.ok("GET /v1/tools", "", "mcp__a__echo")
+	}
+	const missing = `{"name": "b", "command": "no-such-command"}`
+	d.ok("POST /v1/mcp", missing, `"state":"failed"`, `"attempts":1`)
+	d.ok("POST /v1/mcp", missing, `"state":"failed"`, `"attempts":2`)
+}
+
 func TestOnlyPersistedServersOutlastTheProcess(t *testing.T) {
 	d := newDaemon(t)
 	managed := d.Write("managed.json", `{"mcpServers": {`+d.Entry("company")+`}}`)
@@ -82,7 +99,11 @@ func TestOnlyPersistedServersOutlastTheProcess(t *testing.T) {
 	}
 	d.refused("DELETE /v1/mcp/lasting", "", http.StatusConflict, "persist")
 	d.refused("DELETE /v1/mcp/company?persist=true", "", http.StatusConflict, "administrator")
-	d.ok("DELETE /v1/mcp/lasting?persist=true", "", `"state":"removed"`)
+	for _, name := range []string{"lasting", "passing"} { // one over an entry in our file, and one over none
+		d.ok("POST /v1/mcp", d.addition(name, ""))
+		d.ok("DELETE /v1/mcp/"+name+"?persist=true", "", `"state":"removed"`)
+	}
+	d.ok("DELETE /v1/mcp/shared?persist=true", "", `"state":"removed"`)
 }
 
 func TestEachFolderHasItsOwnFleetAndTrust(t *testing.T) {

@@ -3,11 +3,13 @@ package httpapi
 import (
 	"crypto/subtle"
 	"fmt"
+	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/harness/harness/harness/internal/text"
 )
@@ -56,5 +58,29 @@ func (s *Server) withToken(next http.Handler) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
+	})
+}
+
+// withBody limits the body of every route, and takes it for JSON whatever curl
+// calls it. A form of another site has no token, and does not get this far.
+func (s *Server) withBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength < maxBody {
+			inner := r.Clone(r.Context())
+			inner.Header.Set("Content-Type", "application/json")
+			inner.Body = io.NopCloser(r.Body)
+			next.ServeHTTP(w, inner)
+		} else if s.refuse(w, tooLarge()); r.Header.Get("Expect") != "" {
+			return // the client waits to be asked for the body
+		}
+		if r.ContentLength == 0 {
+			return
+		}
+		// Many clients read only once they have sent all, and would get a reset in place of the answer.
+		err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))
+		if err == nil {
+			_, err = io.Copy(io.Discard, r.Body)
+		}
+		s.sent(err)
 	})
 }

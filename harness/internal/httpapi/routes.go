@@ -37,15 +37,9 @@ func (s *Server) routes() http.Handler {
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, &failure{http.StatusNotFound, "no_route", fmt.Sprintf("there is no route %s", text.Cut(r.Method+" "+r.URL.Path, 200)), "see /v1/openapi.json"})
 	})
-	// Every body is JSON, whatever curl calls it. A form of another site has no token.
-	asJSON := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.Clone(r.Context())
-		r.Header.Set("Content-Type", "application/json")
-		routes.ServeHTTP(w, r)
-	})
 	mux := http.NewServeMux()
-	mux.Handle("/v1/", s.withToken(asJSON))
-	mux.Handle("/card/", s.withCredential(asJSON))
+	mux.Handle("/v1/", s.withToken(s.withBody(routes)))
+	mux.Handle("/card/", s.withCredential(s.withBody(routes)))
 	mux.Handle("/", s.origins.Site())
 	return mux
 }

@@ -1,7 +1,11 @@
 package httpapi_test
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -80,6 +84,22 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 	}
 	if n := len(d.model.Requests()); n != 0 {
 		t.Errorf("the model got %d requests", n)
+	}
+}
+
+func TestAClientThatSendsTooMuchGetsTheRefusal(t *testing.T) {
+	d := newDaemon(t).start()
+	for path, length := range map[string]int64{"/v1/sessions": 40 << 20, d.session() + "/turns": -1} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, d.URL+path, bytes.NewReader(make([]byte, 40<<20)))
+		d.Must(err)
+		req.ContentLength = length
+		req.Header.Set("Authorization", "Bearer "+d.Token)
+		conn, err := net.Dial("tcp", req.Host)
+		d.Must(err)
+		d.Must(req.Write(conn)) // all of it, before it reads
+		status, err := bufio.NewReader(conn).ReadString('\n')
+		d.Must(errors.Join(err, conn.Close()))
+		d.Contains(status, "413")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/fake/modelserver"
 	"github.com/harness/harness/harness/internal/host/pool"
 )
@@ -36,9 +37,34 @@ func TestATurnOutlivesItsConnectionAndRunsOnce(t *testing.T) {
 	d.ok(turns, first, `"text":"the answer"`)
 	d.restart()
 	d.ok(turns, first, `"text":"the answer"`, `"id":"t1"`)
+	d.ok(turns, `{"id": "t1"}`, `"text":"the answer"`)
+	d.refused(turns, `{"id": "t2"}`, http.StatusBadRequest, "empty_prompt", "no turn has the id")
 	if n := len(d.model.Requests()); n != 1 {
 		t.Errorf("the second turn and the repeats made %d requests", n)
 	}
+}
+
+func TestARepeatOfAFailedTurnStillSaysWhy(t *testing.T) {
+	d := newDaemon(t)
+	d.servers(`"a": {"command": "no-such-command"}`).start("--strict")
+	turns, turn := "POST "+d.session()+"/turns", `{"prompt": "go", "id": "t1"}`
+	problems := decode[api.Outcome](d, d.ok(turns, turn, `"stop":"error"`)).Problems
+	d.restart()
+	again := decode[api.Outcome](d, d.ok(turns, turn, `"stop":"error"`, "turn_failed")).Problems
+	if got, want := again[len(again)-1].Message, problems[len(problems)-1].Message; got != want {
+		t.Errorf("the turn failed with %q, and its repeat with %q", want, got)
+	}
+}
+
+func TestATerminalCanHaveASessionBetweenTurns(t *testing.T) {
+	d := newDaemon(t).start()
+	session := d.session()
+	d.turn(session, modelserver.Step{Text: "first"})
+	d.Output(d.Program, "run", "--model", "anthropic/mock", "--session", idOf(session), "from the terminal")
+	d.turn(session)
+	d.Contains(d.lastRequest().Text(), "first", "from the terminal")
+	d.Output(d.Program, "session", "delete", idOf(session))
+	d.refused("POST "+session+"/turns", `{"prompt": "x"}`, http.StatusConflict, "session_stopped", "was deleted")
 }
 
 func TestAnInterruptAlwaysFindsTheTurn(t *testing.T) {
@@ -66,6 +92,16 @@ func TestEventsResume(t *testing.T) {
 	resumed := d.follow("", map[string]string{"Last-Event-ID": fmt.Sprint(events[at].Seq)}).until("turn_ended")
 	if fmt.Sprint(resumed) != fmt.Sprint(events[at+1:]) || len(resumed) < 4 {
 		t.Errorf("after %d came %v, and on resuming %v", events[at].Seq, events[at+1:], resumed)
+	}
+	if whole := d.follow("?after=0", nil).until("turn_ended"); !strings.HasSuffix(fmt.Sprint(whole), fmt.Sprint(events)[1:]) || len(whole) < len(events)+2 {
+		t.Errorf("from 0 came %v", whole)
+	}
+	for again, line := d.follow(fmt.Sprintf("?after=%d", events[at].Seq), nil), ""; !strings.HasPrefix(line, "data: "); {
+		var err error
+		line, err = again.lines.ReadString('\n')
+		if d.Must(err); line == fmt.Sprintf("id: %d\n", events[at].Seq) {
+			t.Error("a resumed stream repeats the id that the client had")
+		}
 	}
 	if got := onlyB.next("turn_ended"); got.Session != idOf(b) {
 		t.Errorf("a follower of %s got %+v", b, got)

@@ -13,7 +13,7 @@ import (
 )
 
 type turnRequest struct {
-	Prompt string   `json:"prompt"`
+	Prompt string   `json:"prompt,omitempty" doc:"Not needed to repeat a turn by its id"`
 	ID     string   `json:"id,omitempty" maxLength:"200" doc:"Your name for the turn; repeating it joins or returns the same turn"`
 	Images [][]byte `json:"images,omitempty" maxItems:"20" doc:"PNG, JPEG, GIF or WebP"`
 	Model  string   `json:"model,omitempty" doc:"PROVIDER/MODEL, for this turn"`

@@ -120,9 +120,10 @@ func (p *Pool) forCard(ctx context.Context, g Grant, do func(context.Context, *h
 		defer s.unlock()
 		s.release()
 	}()
-	// The entry may be replaced during a wait, so the last look comes after it.
+	// The session may be stopped or the entry replaced during a wait, so the last look comes after it.
 	_, err = h.Fleet.Await(ctx, g.Server)
-	if err = cmp.Or(g.admit(h), err); err != nil {
+	_, halt := p.live(g.Session)
+	if err = cmp.Or(halt, g.admit(h), err); err != nil {
 		return err
 	}
 	runner, err := h.Calls(g.Session, host.Person{Elicit: p.person(h, g.Session).Elicit})

@@ -19,6 +19,7 @@ type Feed struct {
 	mu     sync.Mutex
 	posts  []Post
 	bytes  int
+	start  int64 // the number before the first event
 	seq    int64
 	more   chan struct{} // closed at the next change; nil if nobody waits
 	closed bool
@@ -38,7 +39,13 @@ type Missed struct{}
 func (Missed) EventType() string { return "events_missed" }
 
 // Numbers start from the clock, so that a place from before a restart lies in the past.
-func newFeed() *Feed { return &Feed{seq: time.Now().UnixMicro()} }
+func newFeed() *Feed {
+	start := time.Now().UnixMicro()
+	return &Feed{start: start, seq: start}
+}
+
+// Start returns the place before the first event.
+func (f *Feed) Start() int64 { return f.start }
 
 // Seq returns the number of the last event.
 func (f *Feed) Seq() int64 {

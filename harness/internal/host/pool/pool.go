@@ -176,7 +176,7 @@ func (p *Pool) find(dir string) (dirs.Dirs, error) {
 		err = fmt.Errorf("%s is a file", dir)
 	}
 	if err != nil {
-		return own, &api.Error{Kind: api.Misuse, Code: "no_folder", Message: "the folder cannot be used: " + err.Error(), Hint: "set dir to a folder that exists"}
+		return own, &api.Error{Kind: api.Misuse, Code: "no_folder", Message: "the folder cannot be used: " + err.Error(), Hint: "name a folder that exists"}
 	}
 	return dirs.Find(own.Env, dir)
 }

@@ -3,6 +3,8 @@ package pool
 import (
 	"context"
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -115,15 +117,17 @@ func TestIdleSessionsUnloadAndIdleFleetsStop(t *testing.T) {
 		}
 		pass(time.Hour - time.Second)
 		r.expect(id, "running", true)
+		wasLocked := r.locked(id)
 		pass(time.Minute)
 		r.expect(id, "idle", true)
 		s := r.lock(id)
-		journal, wasLocked := weak.Make(s.writer.Session), r.locked(id)
+		journal := weak.Make(s.writer.Session)
 		s.unlock()
-		pass(time.Second)
-		if r.expect(id, "unloaded", true); !wasLocked || r.locked(id) {
-			r.t.Errorf("that it was locked is %v, and that it is, %v", wasLocked, r.locked(id))
+		if !wasLocked || r.locked(id) {
+			r.t.Errorf("that it was locked in its turn is %v, and that it is after, %v", wasLocked, r.locked(id))
 		}
+		pass(time.Second)
+		r.expect(id, "unloaded", true)
 		if runtime.GC(); journal.Value() != nil {
 			r.t.Error("the unloaded session is still in memory")
 		}
@@ -228,4 +232,46 @@ func TestCloseInterruptsTurnsAndRefusesMore(t *testing.T) {
 			r.t.Errorf("a later turn got %v", err)
 		}
 	})
+}
+
+func TestATurnReusesTheLoadOfTheLast(t *testing.T) {
+	inBubble(t, `[]`, func(r *rig) {
+		id := must(r.Create("")).ID
+		opened := func() *writer {
+			r.turn(id, Request{})
+			s := r.lock(id)
+			defer s.unlock()
+			return s.writer
+		}
+		if first := opened(); r.locked(id) || opened() != first {
+			r.t.Error("the session stayed locked, or was read again though nothing had changed it")
+		}
+	})
+}
+
+func TestACardsCallThatWaitsIsStoppedWithItsSession(t *testing.T) {
+	release := make(chan struct{})
+	slow := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+	defer slow.Close()
+	defer close(release)
+	r := newRig(t, `[]`)
+	defer func() { r.check(r.Close()) }()
+	g := Grant{Session: must(r.Create("")).ID, Server: "a"}
+	r.use(func(h *host.Host) {
+		r.check(h.Projection.SetRuntime("a", json.RawMessage(`{"url": "`+slow.URL+`", "startupTimeout": "10m"}`)))
+		r.check(h.CatchUp(t.Context()))
+		g.Identity = h.Fleet.Identity("a")
+	})
+	ended := make(chan error, 1)
+	go func() {
+		ended <- r.forCard(t.Context(), g, func(context.Context, *host.Host, *tools.Runner) error { return nil })
+	}()
+	for len(ended) == 0 && must(r.Snapshot(g.Session, 0, 1)).State == "unloaded" {
+		time.Sleep(time.Millisecond)
+	}
+	must(r.Archive(g.Session, true))
+	r.use(func(h *host.Host) { r.check(h.Disconnect(t.Context(), "a")) }) // which ends the wait
+	if err := <-ended; err == nil || !strings.Contains(err.Error(), "is archived") {
+		t.Errorf("the call got %v", err)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/host"
@@ -16,20 +15,19 @@ import (
 )
 
 // A session is in the pool while it is locked or loaded. Loaded, it keeps its
-// folder's fleet running; only a turn also takes its journal's lock.
+// folder's fleet running; only a running turn also holds its journal's lock.
 type session struct {
 	pool   *Pool
 	id     string
 	loaded atomic.Bool
 	turn   atomic.Pointer[Turn] // the running one
 
-	mu      sync.Mutex // released with unlock
-	gone    bool       // from the pool
-	folder  *folder
-	host    *host.Host
-	writer  *writer
-	last    *Turn
-	written time.Time // when that ended
+	mu     sync.Mutex // released with unlock
+	gone   bool       // from the pool
+	folder *folder
+	host   *host.Host
+	writer *writer // paused unless a turn is running
+	last   *Turn
 	idler
 }
 
@@ -88,21 +86,30 @@ func stopped(hint, format string, args ...any) error {
 // deleted takes a well-formed id that no session has for that of a deleted one.
 func deleted(id string, err error) error {
 	if journal.IsID(id) && api.AsError(err).Kind == api.NotFound {
-		return stopped("start a new session", "session %s was deleted", id)
+		return stopped("start a new session", "session %s was deleted, or never existed", id)
 	}
 	return err
 }
 
-// load is the one way in which a session comes to work, for a turn and for a card
-// alike. It asks the disk each time, as another process may have stopped the
-// session. If admit refuses, nothing is loaded. Otherwise the caller must release.
-func (s *session) load(ctx context.Context, admit func(*host.Host) error) error {
-	info, err := s.pool.info(s.id)
+// live refuses a session that is stopped. It asks the disk each time, as another
+// process may have stopped it.
+func (p *Pool) live(id string) (journal.Info, error) {
+	info, err := p.info(id)
 	switch {
 	case err != nil:
-		return deleted(s.id, err)
+		return info, deleted(id, err)
 	case info.Archived:
-		return stopped(fmt.Sprintf("bring it back with `harness session unarchive %s`", s.id), "session %s is archived", s.id)
+		return info, stopped(fmt.Sprintf("bring it back with `harness session unarchive %s`", id), "session %s is archived", id)
+	}
+	return info, nil
+}
+
+// load is the one way in which a session comes to work, for a turn and for a card
+// alike. If admit refuses, nothing is loaded. Otherwise the caller must release.
+func (s *session) load(ctx context.Context, admit func(*host.Host) error) error {
+	info, err := s.pool.live(s.id)
+	if err != nil {
+		return err
 	}
 	f, err := s.pool.folder(info.Dir)
 	if err != nil && api.AsError(err).Code == "no_folder" {
@@ -134,9 +141,8 @@ func (s *session) load(ctx context.Context, admit func(*host.Host) error) error 
 // release ends a use that load began. The caller holds the lock.
 func (s *session) release() {
 	s.users--
-	// A card that polls must not keep a terminal out of the session.
-	if s.turn.Load() == nil && time.Since(s.written) >= sessionIdle {
-		s.pool.report(s.id, s.closeWriter())
+	if s.writer != nil && s.turn.Load() == nil {
+		s.pool.report(s.id, s.writer.Pause())
 	}
 	s.watch(sessionIdle, s.expire)
 }

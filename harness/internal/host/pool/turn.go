@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/harness/harness/harness/internal/api"
 	"github.com/harness/harness/harness/internal/host"
@@ -26,6 +25,18 @@ type Request struct {
 	// Ask has approvals and servers' questions wait for an answer. Without it they
 	// are refused, as in a headless run.
 	Ask bool
+}
+
+// check refuses a request that could start no turn.
+func (r Request) check() error {
+	if strings.TrimSpace(r.Prompt) != "" || len(r.Images) > 0 {
+		return nil
+	}
+	refusal := &api.Error{Kind: api.Misuse, Code: "empty_prompt", Message: "the prompt is empty", Hint: "say what you want done"}
+	if r.ID != "" {
+		refusal.Message += fmt.Sprintf(", and no turn has the id %q", r.ID)
+	}
+	return refusal
 }
 
 // A Turn is running, or has run.
@@ -78,8 +89,8 @@ func busy(id string, running *Turn) error {
 
 // Start begins a turn, or returns the one that had the request's id, even before a restart.
 func (p *Pool) Start(id string, r Request) (*Turn, error) {
-	if strings.TrimSpace(r.Prompt) == "" && len(r.Images) == 0 {
-		return nil, &api.Error{Kind: api.Misuse, Code: "empty_prompt", Message: "the prompt is empty", Hint: "say what you want done"}
+	if err := r.check(); err != nil && r.ID == "" { // a repeat needs only the id
+		return nil, err
 	}
 	ctx, done, err := p.begin(context.Background())
 	if err != nil {
@@ -130,6 +141,9 @@ func (s *session) prepare(r Request) (*Turn, error) {
 		close(t.done)
 		return t, nil
 	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
 	if running != nil {
 		return nil, busy(s.id, running)
 	}
@@ -147,7 +161,12 @@ func (s *session) prepare(r Request) (*Turn, error) {
 
 func (s *session) openWriter(m manner) error {
 	if s.writer != nil && s.writer.manner == m {
-		return nil
+		if err := s.host.Permits(host.SessionOptions{Yes: m.yes}); err != nil {
+			return err
+		}
+		if resumed, err := s.writer.Resume(); resumed || err != nil {
+			return err
+		}
 	}
 	if err := s.closeWriter(); err != nil {
 		return err
@@ -176,10 +195,10 @@ func (s *session) finish(t *Turn, outcome api.Outcome) {
 	s.mu.Lock()
 	defer s.unlock()
 	t.interrupt()
-	t.outcome, s.last, s.written = outcome, t, time.Now()
+	t.outcome, s.last = outcome, t
 	s.turn.Store(nil)
+	s.release() // first, so that whoever hears of the end finds the journal free
 	s.host.Emit(s.id, Ended{t.ID, outcome})
-	s.release()
 	close(t.done)
 }
 

@@ -28,7 +28,7 @@ export const inFolder = (path, query = {}) => `${path}?${new URLSearchParams({ .
  * EventSource is of no use here, as it cannot send the token.
  */
 export async function follow(signal, { onOpen, onEvent, onBreak }) {
-  let after = "0";
+  let after = "";
   while (!signal.aborted) {
     let failure;
     try {
