@@ -38,9 +38,12 @@ type world struct {
 	onRequest func()
 }
 
+// build links the binary as a release does.
 func build(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "harness.exe")
-	if out, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../../../cmd/harness").CombinedOutput(); err != nil {
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../../../cmd/harness")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
 	return binary
