@@ -109,9 +109,13 @@ func TestKeysMatchTheTypes(t *testing.T) {
 }
 
 func TestEverySettingIsInTheManual(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
+	var page []byte
+	for _, name := range []string{"configuration.md", "providers.md"} {
+		text, err := os.ReadFile("../../../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		page = append(page, text...)
 	}
 	var words []string
 	var collect func(k key)
@@ -129,7 +133,7 @@ func TestEverySettingIsInTheManual(t *testing.T) {
 	}
 	for _, word := range words {
 		if !bytes.Contains(page, []byte(word)) {
-			t.Errorf("docs/configuration.md does not mention %s", word)
+			t.Errorf("the manual does not mention %s", word)
 		}
 	}
 }
