@@ -6,7 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -50,12 +52,12 @@ func TestOfficialClient(t *testing.T) {
 }
 
 func exercise(t *testing.T, transport mcp.Transport, version string) {
-	ctx, changed := t.Context(), make(chan bool, 8)
+	ctx, changed := t.Context(), &atomic.Bool{}
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"name": "x"}}, nil
 		},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- true },
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed.Store(true) },
 	})
 	session, err := client.Connect(ctx, transport, nil)
 	if err != nil {
@@ -77,7 +79,15 @@ func exercise(t *testing.T, transport mcp.Transport, version string) {
 			t.Errorf("%s answered %q, want %q", call[0], got, call[1])
 		}
 	}
-	<-changed
+	// The client does not wait for its subscription, so the first change may have come before it.
+	for tries := 0; !changed.Load(); tries++ {
+		time.Sleep(10 * time.Millisecond)
+		for _, tool := range []string{"remove_tool", "add_tool"} {
+			if _, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: map[string]string{"name": "fresh"}}); err != nil || tries > 1000 {
+				t.Fatalf("no change was announced: %v", err)
+			}
+		}
+	}
 	count := 0
 	for _, err := range session.Tools(ctx, nil) {
 		if count++; err != nil {
