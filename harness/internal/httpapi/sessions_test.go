@@ -93,8 +93,13 @@ func TestEventsResume(t *testing.T) {
 	if fmt.Sprint(resumed) != fmt.Sprint(events[at+1:]) || len(resumed) < 4 {
 		t.Errorf("after %d came %v, and on resuming %v", events[at].Seq, events[at+1:], resumed)
 	}
-	if whole := d.follow("?after=0", nil).until("turn_ended"); !strings.HasSuffix(fmt.Sprint(whole), fmt.Sprint(events)[1:]) || len(whole) < len(events)+2 {
-		t.Errorf("from 0 came %v", whole)
+	// The events of the two creations may or may not have been early enough for all to miss them.
+	whole, created := d.follow("?after=0", nil).until("turn_ended"), 0
+	for _, e := range whole {
+		created += strings.Count(string(e.Data), `"change":"created"`)
+	}
+	if !strings.HasSuffix(fmt.Sprint(whole), fmt.Sprint(events)[1:]) || created != 2 {
+		t.Errorf("from 0 came %v, and from the start of the turn %v", whole, events)
 	}
 	for again, line := d.follow(fmt.Sprintf("?after=%d", events[at].Seq), nil), ""; !strings.HasPrefix(line, "data: "); {
 		var err error
